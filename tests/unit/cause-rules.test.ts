@@ -253,9 +253,8 @@ test("a KV cache that is too small is given the length that fits", () => {
 });
 
 describe("the table of causes in the docs", () => {
-  const page = readFileSync(join(__dirname, "../../docs/troubleshooting.md"), "utf8");
-  const section = page.split(/^## /m).find((part) => part.startsWith("Causes in a log\n")) ?? "";
-  const rows = section
+  const page = readFileSync(join(__dirname, "../../docs/log-causes.md"), "utf8");
+  const rows = page
     .split("\n")
     .filter((line) => line.startsWith("| `"))
     .map((line) => line.split("|").map((cell) => cell.trim()))
