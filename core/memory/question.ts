@@ -23,6 +23,8 @@ export interface FitQuestion extends Checkpoint {
   pipelineParallel: number;
   /** One for each rank, in their order. */
   hosts: HostMemory[];
+  /** How many compile jobs may run at once, where the runtime lacks FlashInfer's precompiled kernels. */
+  compileJobs?: number;
 }
 
 /** Thrown where a figure would be a guess. The message says why, and becomes the reason for "unknown". */
