@@ -75,6 +75,8 @@ export interface Wishes {
 }
 
 export interface Surveyed {
+  /** PROJECT/STACK as the hosts know it, which stays the same when the stack is renamed. */
+  stack: string;
   hosts: Record<string, { machine: string; address: string }>;
   link?: LinkInputs;
   runtimes: Record<string, RuntimeInputs>;

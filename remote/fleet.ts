@@ -11,9 +11,12 @@ async function isMachine(host: Host, machine: string): Promise<boolean> {
 export class Fleet {
   /** In the config's order. */
   readonly online: Host[];
+  /** PROJECT/STACK as the hosts know it, which stays the same when the stack is renamed. */
+  stack: string;
   private readonly departed = new Map<string, Host>();
 
   constructor(readonly access: Access) {
+    this.stack = access.stack;
     this.online = access.hosts.filter((host) => !host.offline).map((host) => new Host(host, access));
   }
 

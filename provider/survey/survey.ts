@@ -54,12 +54,13 @@ export async function survey(wishes: Wishes, fleet: Fleet, notes: Notes, voice: 
   const hosts = mapValues(Object.fromEntries(facts), ({ machine }, name) => {
     return { machine, address: addresses[[...facts.keys()].indexOf(name)] ?? name };
   });
-  const parts = { hosts, link, runtimes, weights, uses: { ...wishes.borrowed?.runtimes, ...ownUses } };
+  const { stack } = fleet;
+  const parts = { stack, hosts, link, runtimes, weights, uses: { ...wishes.borrowed?.runtimes, ...ownUses } };
   const surveyed = { ...parts, groups: await each(wishes.groups, (wish) => surveyGroup(wish, parts, inquiry)) };
   notes.groups = Object.values(surveyed.groups);
 
   const lacking = await each(weights, (inputs) => bytesLacking(inputs, inquiry));
-  const scene = { stack: fleet.access.stack, facts, wishes, surveyed, lacking, checkpoints: notes.weights };
+  const scene = { stack, facts, wishes, surveyed, lacking, checkpoints: notes.weights };
   await attempt(() => surveyServices(scene, inquiry));
   const findings = [...inquiry.findings, ...CHECKS.flatMap((check) => check(scene))];
   for (const finding of findings.filter(({ code }) => !wishes.waive.includes(code))) {
