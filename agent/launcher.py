@@ -9,11 +9,29 @@ import os
 import shlex
 from pathlib import Path
 
+from container_env import hand_over, is_docker_run
+from system import Json, memory, write_file
+
+
+def compile_jobs(rule: Json) -> int:
+    """The rule of core/serving/compilers.ts."""
+    found = memory()
+    room = found["MemAvailable"] - rule["share"] * found["MemTotal"] - rule["reserveBytes"]
+    return int(max(1, min(rule["mostJobs"], room // rule["jobBytes"])))
+
 
 def launch(path: str) -> None:
     process = json.loads(Path(path).read_text())
-    argv = process["argv"]
-    # For `docker run`, which refuses a device that is not there.
-    argv[2:2] = [f"--device={device}" for device in process.get("devices", []) if os.path.exists(device)]
+    argv, env = process["argv"], process["env"]
+    # Written, not mounted: root would make a mount point wherever a link in the home folder led.
+    for file, text in process.get("files", {}).items():
+        write_file(Path(file), text, 0o644, durable=False)
+    jobs = {"MAX_JOBS": str(compile_jobs(process["compile"]))} if "compile" in process else {}
+    if is_docker_run(argv):
+        # It refuses a device that is not there.
+        argv[2:2] = [f"--device={device}" for device in process.get("devices", []) if os.path.exists(device)]
+        argv, env, _ = hand_over(argv, env, process.get("containerEnv", {}) | jobs)
+    else:
+        env |= jobs
     print("$ " + shlex.join(argv), flush=True)
-    os.execve(argv[0], argv, process["env"])
+    os.execve(argv[0], argv, env)

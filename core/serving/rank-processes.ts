@@ -2,11 +2,12 @@ import type { GroupContent, GroupSettings } from "../inputs";
 import { mapValues } from "../keys";
 import * as layout from "../layout";
 import { type Meeting, rayArguments, serveArguments, weightsFolder } from "./command-lines";
+import { COMPILE_RULE } from "./compilers";
 import { type ContainerHost, dockerRun, imageTag, launcherOf, wrapped } from "./container";
 import { type Environment, LONE_ADDRESS, networkEnvironment, PER_RANK_VARIABLES } from "./environment";
 import { homeOf, rayEnvironment, runtimeEnvironment } from "./environment";
 import { sliceOf } from "./firewall";
-import { ranksOf, revisionId, weightTreesOf } from "./group";
+import { memoryShare, ranksOf, revisionId, weightTreesOf } from "./group";
 import { meetingPort } from "./ports";
 
 /** All that goes into a revision's files beside its content. */
@@ -106,6 +107,19 @@ export class RankProcesses {
     };
     const steps = stepsOf(this.content, this.meeting).filter((step) => step.ranks.includes(this.rank));
     return Object.fromEntries(steps.map(({ role }) => [role, this.inRuntime(role, all[role] ?? [])]));
+  }
+
+  /** What the agent's launcher reads, for one of the commands. */
+  protected launchOf(argv: string[]): object {
+    const { container, env } = this.content;
+    const homeFiles = Object.values(this.homeFiles()).map(({ at, text }) => [`${this.home}/${at}`, text] as const);
+    return {
+      argv,
+      // Docker's client is root, and must not read the container's environment.
+      env: container ? {} : this.environment(),
+      files: Object.fromEntries(homeFiles),
+      compile: "MAX_JOBS" in env ? undefined : { ...COMPILE_RULE, share: memoryShare(this.content) },
+    };
   }
 
   private inRuntime(role: Role, command: string[]): string[] {
