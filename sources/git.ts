@@ -2,7 +2,13 @@ import { execFile } from "node:child_process";
 import { promisify } from "node:util";
 import { suggestion } from "../core/config/problems";
 import { OwnerError } from "../core/errors";
-import { gitEnvironment } from "../core/runtime/recipe";
+import { gitEnvironment, gitLoginOf } from "../core/runtime/git-token";
+
+function adviceOnLogin(repo: string, token: string | undefined): string {
+  const origin = token && gitLoginOf(token).origin;
+  if (origin && !gitEnvironment(repo, token).GIT_LOGIN_TOKEN) return `gitToken is for ${origin}, and was not sent.`;
+  return "For a private one, run `pulumi config set --secret gitToken`.";
+}
 
 async function listRefs(repo: string, token: string | undefined, ref: string): Promise<Map<string, string>> {
   const env = { ...process.env, ...gitEnvironment(repo, token) };
@@ -10,11 +16,11 @@ async function listRefs(repo: string, token: string | undefined, ref: string): P
   const scope = /^(HEAD$|(refs\/)?pull\/)/.test(ref) ? ["--", repo, ref] : ["--heads", "--tags", "--", repo];
   try {
     const options = { env, timeout: 120_000, maxBuffer: 2 ** 26 };
-    const { stdout } = await promisify(execFile)("git", ["-c", "credential.helper=", "ls-remote", ...scope], options);
+    const { stdout } = await promisify(execFile)("git", ["ls-remote", ...scope], options);
     return new Map(Array.from(stdout.matchAll(/^(\w+)\t(.+)$/gm), ([, commit = "", name = ""]) => [name, commit]));
   } catch (fault) {
     const { stderr, message } = fault as Error & { stderr?: string };
-    const cure = "Check source.repo. For a private one, run `pulumi config set --secret gitToken`.";
+    const cure = `Check source.repo. ${adviceOnLogin(repo, token)}`;
     throw new OwnerError(`Cannot read ${repo} (${stderr?.trim().split("\n").at(-1) || message}). ${cure}`);
   }
 }

@@ -99,14 +99,3 @@ export function requirementsOf({ package: released }: Recipe): string[] {
   if (!released) return [PINNED.ray];
   return [released.wheel ?? `vllm==${released.version}`, PINNED.ray];
 }
-
-/** Git sends the token to this repository alone, and it appears in no command line. */
-export function gitEnvironment(repo: string, token: string | undefined): Environment {
-  const login = Buffer.from(`x-access-token:${token}`).toString("base64");
-  const header = {
-    GIT_CONFIG_COUNT: "1",
-    GIT_CONFIG_KEY_0: `http.${repo}.extraHeader`,
-    GIT_CONFIG_VALUE_0: `Authorization: Basic ${login}`,
-  };
-  return { GIT_TERMINAL_PROMPT: "0", ...(token && repo.startsWith("http") && header) };
-}

@@ -3,6 +3,7 @@ import type { RuntimeInputs } from "../../core/inputs";
 import { recordFile, runtimeTree, treeFolder, treeName } from "../../core/layout";
 import type { NewRecord } from "../../core/records";
 import { type BuildPlan, planBuild } from "../../core/runtime/build-plan";
+import { gitEnvironment } from "../../core/runtime/git-token";
 import * as recipe from "../../core/runtime/recipe";
 import { runtimeEnvironment } from "../../core/serving/environment";
 import { standingRevisions } from "../../core/serving/tenancy";
@@ -53,7 +54,7 @@ function sourceSpec(
     requirements: recipe.buildRequirementFiles(inputs),
     systemPackages: recipe.buildSystemPackages(inputs),
     env: recipe.buildEnvironment(inputs, plan.jobs),
-    gitEnv: recipe.gitEnvironment(repo, fleet.access.gitToken),
+    gitEnv: gitEnvironment(repo, fleet.access.gitToken),
   };
 }
 

@@ -1,5 +1,5 @@
 import { GIB } from "../../core/quantities";
-import { buildEnvironment, buildRequirementFiles, gitEnvironment, indexEnvironment } from "../../core/runtime/recipe";
+import { buildEnvironment, buildRequirementFiles, indexEnvironment } from "../../core/runtime/recipe";
 import { installerEnvironment, jobsThatFit, PINNED, type Recipe } from "../../core/runtime/recipe";
 import { buildSystemPackages, requirementsOf, runtimeKey } from "../../core/runtime/recipe";
 import { cubinsIn, faultOfRuntime, type RuntimeReport } from "../../core/runtime/verification";
@@ -83,14 +83,6 @@ describe("installing", () => {
     expect(indexEnvironment({ pypi: "http://mirror:8080/simple" }).PIP_TRUSTED_HOST).toBe("mirror:8080");
     expect(indexEnvironment({ pypi: "https://mirror/simple" }).PIP_TRUSTED_HOST).toBeFalsy();
     expect(indexEnvironment({})).toEqual({});
-  });
-
-  test("offers the git token to its repository alone, and never prompts", () => {
-    const env = gitEnvironment("https://example.org/me/vllm", "token");
-    expect(env.GIT_CONFIG_KEY_0).toBe("http.https://example.org/me/vllm.extraHeader");
-    expect(atob(env.GIT_CONFIG_VALUE_0!.replace("Authorization: Basic ", ""))).toBe("x-access-token:token");
-    expect(gitEnvironment("https://example.org/me/vllm", undefined)).toEqual({ GIT_TERMINAL_PROMPT: "0" });
-    expect(gitEnvironment("git://example.org/vllm", "token")).toEqual({ GIT_TERMINAL_PROMPT: "0" });
   });
 });
 
