@@ -5,7 +5,7 @@ import { BASE_PACKAGES } from "../core/host-setup";
 import { OK } from "../core/records";
 import { checked, runError } from "./arguments";
 import { type HostRef, SparkComponent } from "./base";
-import type { SparkConnection } from "./connection";
+import { asSecret, type SparkConnection } from "./connection";
 
 export interface HostSetupArgs {
   /** apt packages to install beside those that vLLM and the front need. Nothing is ever upgraded. */
@@ -16,13 +16,19 @@ export interface HostSetupArgs {
 
 export interface SparkHostArgs extends HostSetupArgs {
   connection: SparkConnection;
+  /** The API key that other stacks' models on this host share. When it changes, their ports take the new one too. */
+  lentApiKey?: pulumi.Input<string>;
 }
 
 /** Prepares the connection's host of the same name: a system user, its folders and the apt packages. */
 export class SparkHost extends SparkComponent implements HostRef {
   readonly hostName: string;
 
-  constructor(name: string, { connection, ...args }: SparkHostArgs, options?: pulumi.ComponentResourceOptions) {
+  constructor(
+    name: string,
+    { connection, lentApiKey, ...args }: SparkHostArgs,
+    options?: pulumi.ComponentResourceOptions,
+  ) {
     const { packages, maxGpuClockMhz } = checked(section(hostSetupShape), args, name);
     const online = connection.hosts.filter(({ offline }) => !offline).map((host) => host.name);
     if (!online.includes(name))
@@ -32,7 +38,11 @@ export class SparkHost extends SparkComponent implements HostRef {
     const inputs = connection
       .survey()
       .then(({ hosts }) => ({ hosts: { [name]: { machine: hosts[name]?.machine, state: OK } } }));
-    const known = { packages: [...new Set([...BASE_PACKAGES, ...packages])].sort(), maxGpuClockMhz };
+    const known = {
+      packages: [...new Set([...BASE_PACKAGES, ...packages])].sort(),
+      maxGpuClockMhz,
+      lentApiKey: asSecret(lentApiKey),
+    };
     this.declare("Host", inputs, { keys: ["hosts"], known, after: [] });
     this.registerOutputs();
   }

@@ -30,6 +30,10 @@ interface Surroundings {
   gpuUsers: { pid: number; name: string }[];
   memoryUsers: { pid: number; name: string; size: number }[];
   staleSegments: { name: string; size: number }[];
+  /** CUDA's release, as in 13.0: that of /usr/local/cuda's nvcc, and the newest that the driver runs. */
+  cuda?: { toolkit: string | null; driver: string | null };
+  /** The command line of a running earlyoom. */
+  earlyoom?: string | null;
 }
 
 /** What agent/facts.py reads from a host. Sizes are in bytes. */

@@ -89,6 +89,13 @@ interface Front {
   secretsDigest: string;
 }
 
+/** One container of a side service. */
+interface Service {
+  type: "service";
+  container: string;
+  digest: string;
+}
+
 export interface Fault {
   rank: number;
   summary: string;
@@ -117,10 +124,16 @@ export interface RevisionStatus {
   order: { id: string; displace: string[] } | null;
   /** Whose revision took its place. */
   retired: Owner | null;
-  status: { phase: string; absent: number[]; lines: string[] } | null;
+  status: {
+    phase: string;
+    absent: number[];
+    lines: string[];
+    /** Of one that gave up, unless it did so for good. In seconds since 1970, by the head's clock. */
+    nextTryAt?: number | null;
+  } | null;
 }
 
-export type RecordBody = Claim | Setup | Link | Tree | Revision | Group | Front;
+export type RecordBody = Claim | Setup | Link | Tree | Revision | Group | Front | Service;
 
 /** A record as it is sent to a host, which notes the hashes of its files. A job adds its tree's digest and size. */
 export type NewRecord = (Exclude<RecordBody, Tree> | Omit<Tree, "digest" | "bytes">) & {

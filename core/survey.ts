@@ -2,6 +2,9 @@ import type { LinkSettings } from "./config/link";
 import type { RaySettings } from "./config/model";
 import type { RuntimeConfig } from "./config/runtime";
 import type { GroupContent, LinkInputs, RuntimeInputs, RuntimeUse, WeightsInputs } from "./inputs";
+import type { ServicesOnHost, ServiceWish } from "./services/wishes";
+
+export type { DockerLogin, ServicesOnHost, ServiceWish } from "./services/wishes";
 
 /** The components say what they want by names; the survey resolves that into their resources' inputs. */
 export const SURVEY = "dgxspark:index:survey";
@@ -26,34 +29,6 @@ export interface GroupWish {
   model?: Omit<NonNullable<GroupContent["model"]>, "files"> & { files: string[] };
   enabled: boolean;
   takeOver: boolean;
-}
-
-/** One container of a side service, on its host's network. */
-export interface ServiceWish {
-  /** The config key that asks for it. */
-  service: string;
-  container: string;
-  host: string;
-  port: number;
-  /** Whether the service's `port` sets it. */
-  isPage: boolean;
-  memoryMib: number;
-  /** The hosts that it connects to. */
-  reaches: string[];
-}
-
-/** The config of a Docker provider. */
-export interface DockerLogin {
-  host: string;
-  sshOpts: string[];
-}
-
-export interface ServicesOnHost {
-  login: DockerLogin;
-  /** The names of the containers that are up. */
-  running: string[];
-  /** The address at which it finds each host that its services connect to. */
-  addresses: Record<string, string>;
 }
 
 /** What another stack has made, and this one only uses. */
