@@ -7,6 +7,9 @@ import { join } from "node:path";
 
 export const cacheDir = join(process.env.XDG_CACHE_HOME || join(homedir(), ".cache"), "pulumi-dgx-spark");
 
+/** Tells this checkout's things from those of others that share the cache. */
+export const checkoutKey = createHash("sha256").update(__dirname).digest("hex").slice(0, 12);
+
 /**
  * The folder that `make` filled for this recipe, now or on an earlier run.
  * `make` works in the final path, since some things cannot be moved; a marker beside it says that it finished.
@@ -26,9 +29,7 @@ export async function cached(
   const isComplete = () => existsSync(marker) && existsSync(dir);
   if (isComplete()) return dir;
 
-  await mkdir(cacheDir, { recursive: true });
-  const unlock = await lock(`${dir}.lock`);
-  try {
+  return alone(`${name}-${key}`, async () => {
     if (isComplete()) return dir;
     console.error(`lab: ${announcement}`);
     const started = Date.now();
@@ -39,6 +40,15 @@ export async function cached(
     await writeFile(marker, "");
     console.error(`lab: ${name} took ${Math.round((Date.now() - started) / 1000)} s and is kept in ${dir}`);
     return dir;
+  });
+}
+
+/** Waits until no other process that shares the cache is at work on `name`. */
+export async function alone<T>(name: string, work: () => Promise<T>): Promise<T> {
+  await mkdir(cacheDir, { recursive: true });
+  const unlock = await lock(join(cacheDir, `${name}.lock`));
+  try {
+    return await work();
   } finally {
     unlock();
   }

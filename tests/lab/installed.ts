@@ -1,13 +1,13 @@
 // This package as an owner has it: installed from a git URL, outside the checkout.
 import { mkdir, readFile, rm, writeFile } from "node:fs/promises";
 import { join } from "node:path";
-import { cacheDir } from "./cache";
+import { alone, cacheDir, checkoutKey } from "./cache";
 import { readIfThere } from "./daemons";
 import { sh } from "./shell";
 import { checkout } from "./state";
 
-const repository = join(cacheDir, "package.git");
-const folder = join(cacheDir, "installed");
+const repository = join(cacheDir, `package-${checkoutKey}.git`);
+const folder = join(cacheDir, `installed-${checkoutKey}`);
 
 /** For `git commit`, whatever the machine's own config has. */
 export const AS_AUTHOR = ["-c", "user.name=lab", "-c", "user.email=lab@example.invalid", "-c", "commit.gpgsign=false"];
@@ -27,7 +27,11 @@ async function snapshot(): Promise<{ tree: string; commit: string }> {
  * A folder whose node_modules has it. The first call needs a registry, and leaves in npm's cache all that a later
  * install needs, also inside the lab.
  */
-export async function installFromGit(): Promise<string> {
+export function installFromGit(): Promise<string> {
+  return alone(`installed-${checkoutKey}`, installUnlessCurrent);
+}
+
+async function installUnlessCurrent(): Promise<string> {
   const { tree, commit } = await snapshot();
   const stamp = join(folder, "tree");
   if (readIfThere(stamp) === tree) return folder;

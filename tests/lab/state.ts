@@ -1,10 +1,12 @@
-// Where a running lab keeps things, and what it remembers between commands. A machine has one lab.
+// Where a running lab keeps things, and what it remembers between commands.
 import { existsSync, readFileSync, renameSync, writeFileSync } from "node:fs";
 import { join, resolve } from "node:path";
 import type { Cabling } from "./network/cablings";
 
+/** "lab", or "lab-NAME" under LAB_NAME. All that a lab has to itself on the machine is named after it. */
+export const labId = idOf(process.env.LAB_NAME);
 export const checkout = resolve(__dirname, "../..");
-export const stateDir = "/var/lib/pulumi-dgx-spark-lab";
+export const stateDir = `/var/lib/pulumi-dgx-spark-${labId}`;
 export const serverStateDir = join(stateDir, "servers");
 /** First on PATH under `run`. */
 export const binDir = join(stateDir, "bin");
@@ -23,12 +25,18 @@ export interface LabState {
 
 const stateFile = join(stateDir, "lab.json");
 
+function idOf(name: string | undefined): string {
+  if (!name) return "lab";
+  if (/^[a-z0-9]{1,20}$/.test(name)) return `lab-${name}`;
+  throw new Error(`LAB_NAME is "${name}". A lab's name is up to 20 lower-case letters and digits.`);
+}
+
 export function hasState(): boolean {
   return existsSync(stateFile);
 }
 
 export function readState(): LabState {
-  if (!hasState()) throw new Error("The lab is not up. Start it with `npm run lab -- up`.");
+  if (!hasState()) throw new Error(`The lab "${labId}" is not up. Start it with \`npm run lab -- up\`.`);
   return JSON.parse(readFileSync(stateFile, "utf8")) as LabState;
 }
 

@@ -1,8 +1,7 @@
 // Where the prepared content lies. The server reads this for every request, so it sees what is prepared later.
-import { createHash } from "node:crypto";
 import { existsSync, readFileSync, renameSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
-import { cacheDir } from "../cache";
+import { cacheDir, checkoutKey } from "../cache";
 
 export interface Catalog {
   /** Folders of wheels, by the index's path on the server. */
@@ -20,8 +19,7 @@ type Part = (typeof parts)[number];
 
 /** Checkouts share the cache, and each may have its own stand-in. */
 function catalogFile(part: Part): string {
-  const checkout = createHash("sha256").update(__dirname).digest("hex").slice(0, 12);
-  return join(cacheDir, `catalog-${part}-${checkout}.json`);
+  return join(cacheDir, `catalog-${part}-${checkoutKey}.json`);
 }
 
 export function publish(part: Part, catalog: Catalog): void {

@@ -6,12 +6,13 @@ umask 022
 cd "$1"
 host=$(basename "$1") netns=$2 layers=$3
 update_carriers=("${@:4}")
+cgroup_name=$(basename "$netns") # which tells this host from those of other labs
 asked_to_reboot=133
 
 if [ -e /sys/fs/cgroup/cgroup.controllers ]; then
-  cgroups=("/sys/fs/cgroup/spark-lab-$host")
+  cgroups=("/sys/fs/cgroup/$cgroup_name")
 else
-  cgroups=("/sys/fs/cgroup/unified/spark-lab-$host" "/sys/fs/cgroup/systemd/spark-lab-$host")
+  cgroups=("/sys/fs/cgroup/unified/$cgroup_name" "/sys/fs/cgroup/systemd/$cgroup_name")
 fi
 
 in_network() { nsenter --net="$netns" "$@"; }

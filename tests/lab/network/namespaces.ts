@@ -3,8 +3,9 @@
 import { existsSync } from "node:fs";
 import { readIfThere, signal } from "../daemons";
 import { sh } from "../shell";
+import { labId } from "../state";
 
-export const namespaceName = (place: string) => `spark-lab-${place}`;
+export const namespaceName = (place: string) => `spark-${labId}-${place}`;
 export const namespacePath = (place: string) => `/run/netns/${namespaceName(place)}`;
 export const hasNamespace = (place: string) => existsSync(namespacePath(place));
 

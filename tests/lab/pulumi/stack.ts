@@ -1,4 +1,4 @@
-// The stack `lab`, which serves a tiny model on all of the lab's hosts.
+// The lab's own stack, which serves a tiny model on all of the lab's hosts.
 import { mkdir, rm, writeFile } from "node:fs/promises";
 import { join } from "node:path";
 import { parse, stringify } from "yaml";
@@ -8,10 +8,10 @@ import { managementAddress } from "../network/management";
 import { serversUrl } from "../server-process";
 import { sh } from "../shell";
 import { hostKey, identityFile } from "../ssh";
-import { checkout } from "../state";
+import { checkout, labId } from "../state";
 
 export const labApiKey = "lab-api-key";
-const stackFile = join(checkout, "Pulumi.lab.yaml");
+const stackFile = join(checkout, `Pulumi.${labId}.yaml`);
 
 /** All of the stack's config but its one secret, `apiKey`. */
 export function labConfig(hostNames: string[]) {
@@ -37,7 +37,7 @@ export async function prepareStack(hostNames: string[], config: object = labConf
   const pulumi = (...args: string[]) =>
     sh(["pulumi", "--non-interactive", ...args], { cwd: checkout, env: labEnvironment() });
   await mkdir(backendDir, { recursive: true });
-  await pulumi("stack", "select", "--create", "lab");
+  await pulumi("stack", "select", "--create", labId);
   const { encryptionsalt } = (parse(readIfThere(stackFile)) ?? {}) as { encryptionsalt?: string };
   await writeFile(stackFile, stringify({ encryptionsalt, config }));
   await pulumi("config", "set", "--secret", "apiKey", labApiKey);
