@@ -1,16 +1,16 @@
 // `npm run lab -- COMMAND`
 import { spawnSync } from "node:child_process";
 import { join } from "node:path";
-import { Command, Option } from "commander";
+import { Command, InvalidArgumentError, Option } from "commander";
 import * as lab from ".";
 import { build } from "./build";
-import { prepareContent } from "./content";
 import { bashOnHost } from "./hosts/access";
 import { installFromGit } from "./installed";
-import { installMissingTools } from "./machine";
 import { cablingNames } from "./network/cablings";
 import { attempt } from "./shell";
 import { checkout, readState } from "./state";
+import { planRun } from "./suite/plan";
+import { prepareFor, runJobs } from "./suite/run";
 
 async function up(options: { hosts: number; cabling?: lab.Cabling }): Promise<void> {
   await build();
@@ -39,17 +39,16 @@ async function ssh([host, ...words]: string[]): Promise<void> {
   await passOn(attempt(shell, { inherit: true }));
 }
 
-async function test(jestArguments: string[]): Promise<void> {
-  const wasUp = lab.isUp();
-  try {
-    await installMissingTools();
-    await installFromGit();
-    await prepareContent({ real: true });
-    await up({ hosts: 4 });
-    await run(["jest", "--selectProjects", "lab", "--runInBand", ...jestArguments]);
-  } finally {
-    if (!wasUp) await lab.down();
-  }
+function labCount(text: string): number {
+  if (!/^[1-9]$/.test(text)) throw new InvalidArgumentError("Give a number from 1 to 9.");
+  return Number(text);
+}
+
+async function test(given: string[], { all, labs }: { all: boolean; labs: number }): Promise<void> {
+  const firstOption = given.findIndex((word) => word.startsWith("-"));
+  const words = firstOption < 0 ? given : given.slice(0, firstOption);
+  const passed = await runJobs(planRun({ all, words }), labs, given.slice(words.length));
+  process.exitCode = passed ? 0 : 1;
 }
 
 const program = new Command("npm run lab --").description("Real Linux hosts that stand in for DGX Sparks.");
@@ -60,6 +59,22 @@ program
   .addOption(new Option("--cabling <name>", "default: direct for two hosts, switch for more").choices(cablingNames))
   .action(up);
 program.command("down").description("remove the lab, keeping its cache").action(lab.down);
+program
+  .command("is-up")
+  .description("exit with 0 if the lab is up, and else with 1")
+  .action(() => void (process.exitCode = lab.isUp() ? 0 : 1));
+program
+  .command("test [files...]")
+  .description("run the tests that need hosts. Options that follow the files and are not listed here go to jest")
+  .option("--all", "every test, where the default is each main promise once", false)
+  .option("--labs <count>", "how many labs work at once", labCount, 2)
+  .allowUnknownOption()
+  .action(test);
+program
+  .command("prepare")
+  .description("fetch and build what `test` needs, and boot nothing")
+  .option("--all", "for `test --all`", false)
+  .action(({ all }: { all: boolean }) => prepareFor(planRun({ all, words: [] })));
 program
   .command("install")
   .description("install this package as an owner would, which the tests of that cannot do from inside the lab")
@@ -75,10 +90,9 @@ const faults = [
 for (const [name, description, act] of faults) program.command(`${name} <host>`).description(description).action(act);
 
 // Commander only lists these: their arguments are another program's, and pass by it untouched.
-const passThrough = new Map(Object.entries({ run, ssh, test }));
+const passThrough = new Map(Object.entries({ run, ssh }));
 program.command("run <command...>").description("run a command where the hosts can be reached, with `lab` selected");
 program.command("ssh <host> [command...]").description("run a command as root on a host, even one with no network");
-program.command("test [jest-arguments...]").description("run the tests that need hosts");
 
 async function main(): Promise<void> {
   const check = spawnSync(process.execPath, [join(checkout, "scripts/needs-linux-root.mjs")], { stdio: "inherit" });

@@ -23,11 +23,16 @@ export function isUp(): boolean {
   return hasState() && hasNamespace("control"); // the state survives a reboot of the machine; namespaces do not
 }
 
+/** With all that any lab needs. */
+export function fillCache(): Promise<void> {
+  return allDone([imageLayers(), preparePulumi(), prepareContent()]);
+}
+
 /** Starts the lab, or makes a running one match. Hosts that it already has keep their disks. */
 export async function up(options: { hosts?: number; cabling?: Cabling } = {}): Promise<void> {
   const wanted = plan(options.hosts ?? 2, options.cabling);
   await installMissingTools();
-  await allDone([imageLayers(), preparePulumi(), prepareContent()]);
+  await fillCache();
   if (!isUp()) await createEmptyLab();
   await linkPulumi();
   await arrange(wanted, { keep: readState().hosts.filter(hasDisk) });
@@ -101,7 +106,7 @@ async function boot(hosts: string[]): Promise<void> {
 }
 
 /** Like Promise.all, but a failure leaves nothing at work behind it. */
-async function allDone(tasks: Promise<unknown>[]): Promise<void> {
+export async function allDone(tasks: Promise<unknown>[]): Promise<void> {
   await Promise.allSettled(tasks);
   await Promise.all(tasks);
 }

@@ -25,7 +25,7 @@ export interface LabState {
 
 const stateFile = join(stateDir, "lab.json");
 
-function idOf(name: string | undefined): string {
+export function idOf(name: string | undefined): string {
   if (!name) return "lab";
   if (/^[a-z0-9]{1,20}$/.test(name)) return `lab-${name}`;
   throw new Error(`LAB_NAME is "${name}". A lab's name is up to 20 lower-case letters and digits.`);
