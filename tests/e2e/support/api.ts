@@ -2,6 +2,9 @@
 import { labApiKey, managementAddress } from "../../lab";
 import { eventually } from "./hosts";
 
+/** What the stand-in says to any chat. */
+export const STAND_IN_ANSWER = "The capital of France is Paris.";
+
 export interface RankReport {
   rank: number;
   hostname: string;
@@ -40,6 +43,11 @@ export class Api {
   async chat(content = "Hello", more: object = {}, seconds?: number): Promise<string> {
     const body = { model: "main", messages: [{ role: "user", content }], ...more };
     return (await this.json("/v1/chat/completions", body, seconds)).choices[0].message.content;
+  }
+
+  /** The names that it answers to. */
+  async names(): Promise<string[]> {
+    return (await this.json("/v1/models")).data.map(({ id }: { id: string }) => id);
   }
 
   /** Only the stand-in has this route. */

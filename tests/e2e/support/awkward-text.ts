@@ -1,5 +1,5 @@
 import fc from "fast-check";
-import type { Api } from "./api";
+import { type Api, STAND_IN_ANSWER } from "./api";
 import type { Stack } from "./stack";
 
 const PIECES = [..."\"'`$%\\ \t\n\r;&|<>*?~#!=,{}()é漢🙂-", "$HOME", "${PATH}", "$(id)", "%i", "%%", "\\n", "--", "a"];
@@ -23,7 +23,7 @@ export async function expectTextToArriveExactly(stack: Stack, api: Api): Promise
     expect(rank.argv).toContain(`--chat-template=${whole}`);
     expect(rank.argv).toContain(`--override-generation-config=${JSON.stringify({ stop: samples })}`);
   }
-  expect(await api.chat("Hello", { model: name })).not.toBe("");
+  expect(await api.chat("Hello", { model: name })).toBe(STAND_IN_ANSWER);
   await stack.isSettled();
   delete stack.main.use;
 }

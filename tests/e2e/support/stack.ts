@@ -1,6 +1,6 @@
 // A stack in a project folder of its own, driven by the literal `pulumi` commands.
 import { type ChildProcess, spawn } from "node:child_process";
-import { copyFileSync, mkdirSync, mkdtempSync, readFileSync, symlinkSync, writeFileSync } from "node:fs";
+import { copyFileSync, mkdirSync, mkdtempSync, readFileSync, rmSync, symlinkSync, writeFileSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { parse, stringify } from "yaml";
 import { labApiKey, labConfig, labEnvironment } from "../../lab";
@@ -18,8 +18,6 @@ export interface Running {
   text(): string;
 }
 
-const PROGRAM = readFileSync(join(checkout, "templates/project/index.js"), "utf8");
-
 // Go's YAML reader refuses some block scalars that this writer makes.
 const AS_PULUMI_READS_IT = {
   aliasDuplicateObjects: false,
@@ -32,11 +30,12 @@ const AS_PULUMI_READS_IT = {
 export class Project {
   readonly folder = mkdtempSync(join(stateDir, "project-"));
 
-  constructor(program: string | { asShipped: true } = PROGRAM) {
-    const settings = parse(readFileSync(join(checkout, "Pulumi.yaml"), "utf8"));
-    symlinkSync(join(checkout, "provider"), join(this.folder, "provider"));
+  /** `release` is the folder of the package that it begins with. The default program is the one that `init` writes. */
+  constructor(given?: string | { asShipped: true }, release = checkout) {
+    const program = given ?? readFileSync(join(release, "templates/project/index.js"), "utf8");
+    const settings = parse(readFileSync(join(release, "Pulumi.yaml"), "utf8"));
     mkdirSync(join(this.folder, "node_modules"));
-    symlinkSync(checkout, join(this.folder, "node_modules/pulumi-dgx-spark"));
+    this.install(release);
     for (const name of ["@pulumi", "@types", "typescript"]) {
       symlinkSync(join(checkout, "node_modules", name), join(this.folder, "node_modules", name));
     }
@@ -46,10 +45,19 @@ export class Project {
       Object.assign(settings, { main: "index.js", runtime: { name: "nodejs", options: { typescript: false } } });
     } else {
       for (const name of ["index.ts", "tsconfig.json", "tsconfig.build.json"])
-        copyFileSync(join(checkout, name), join(this.folder, name));
+        copyFileSync(join(release, name), join(this.folder, name));
     }
     this.write("package.json", "{}");
     this.write("Pulumi.yaml", stringify(settings));
+  }
+
+  /** Puts this package in place of the one that it has, as an upgrade does. */
+  install(release: string): void {
+    const links = { provider: join(release, "provider"), "node_modules/pulumi-dgx-spark": release };
+    for (const [path, target] of Object.entries(links)) {
+      rmSync(join(this.folder, path), { force: true });
+      symlinkSync(target, join(this.folder, path));
+    }
   }
 
   write(path: string, text: string | Buffer): void {
@@ -57,6 +65,8 @@ export class Project {
     writeFileSync(join(this.folder, path), text);
   }
 }
+
+type ProjectFolder = Pick<Project, "folder" | "write">;
 
 // eslint-disable-next-line @typescript-eslint/no-explicit-any
 export type Loose = Record<string, any>;
@@ -70,13 +80,13 @@ export class Stack {
   private salt?: string;
 
   constructor(
-    readonly project = new Project(),
+    readonly project: ProjectFolder = new Project(),
     readonly name = "dev",
-    private readonly env: NodeJS.ProcessEnv = {},
+    readonly env: NodeJS.ProcessEnv = {},
   ) {}
 
   /** The lab's usual stack. `model` is laid over `main`. */
-  static async serving(hosts: string[], model: Loose = {}, project?: Project): Promise<Stack> {
+  static async serving(hosts: string[], model: Loose = {}, project?: ProjectFolder): Promise<Stack> {
     const stack = await new Stack(project).init(labConfig(hosts));
     Object.assign(stack.main, model);
     await stack.setSecret("apiKey", labApiKey);
@@ -131,7 +141,7 @@ export class Stack {
     if (withChildren) process.kill(-child.pid!, "SIGKILL");
     else child.kill("SIGKILL");
     await ended;
-    await this.pulumi("cancel", "--yes");
+    await succeeds(this.pulumi("cancel", "--yes"));
   }
 
   startUp(): Running {
