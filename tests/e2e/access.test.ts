@@ -1,5 +1,6 @@
 // Getting in, and being told why not.
-import { readFileSync } from "node:fs";
+import { mkdtempSync, readFileSync, watch } from "node:fs";
+import { join } from "node:path";
 import * as lab from "../lab";
 import { sh as locally } from "../lab/shell";
 import { hostKey, identityFile } from "../lab/ssh";
@@ -86,10 +87,16 @@ describe("a serving stack", () => {
       .labConfig(hosts)
       .hosts.map(({ identityFile, ...host }, index) => ({ ...host, name: `node${index}` }));
     stack.main.hosts = ["node0", "node1"];
-    await stack.up();
+    // A folder of its own, since runs in another lab keep their keys in /tmp.
+    const temporary = mkdtempSync(join(stack.project.folder, "tmp-"));
+    const made: string[] = [];
+    const watcher = watch(temporary, (_, name) => made.push(String(name)));
+    stack.env.TMPDIR = temporary;
+    await stack.up().finally(() => watcher.close());
     await stack.isSettled();
     expect(await api.incarnation()).toEqual(before);
-    expect(await locally(["bash", "-c", "ls /tmp/dgx-spark-*/identity 2>/dev/null || true"])).toBe("");
+    expect(made).toContainEqual(expect.stringMatching(/^dgx-spark-/));
+    expect(await locally(["find", temporary, "-name", "identity"])).toBe("");
   });
 
   test("with a host at a new address names it as unreachable, and takes the new one without a restart", async () => {

@@ -48,14 +48,16 @@ test("status shows uptime, restarts and load", async () => {
   const before = await api.incarnation();
   await sh("spark-2", `kill -9 ${(await api.ranks())[1]!.pid}`);
   await api.restartsAfter(before);
-  const asking = api.chat("Hello", { max_tokens: 10, lab_token_seconds: 1 });
+  const endless = { model: "main", prompt: "Hi", max_tokens: 1000, stream: true, lab_token_seconds: 1 };
+  const reader = (await api.request("/v1/completions", endless, 600)).body!.getReader();
+  await reader.read();
   const { hosts: found, models } = JSON.parse(await succeeds(stack.cli("status", "--json")));
   expect(models).toMatchObject([{ name: "main", health: "serving", restarts: 1, load: { running: 1, waiting: 0 } }]);
   expect(models[0].uptimeSeconds).toBeGreaterThanOrEqual(0);
   expect(found[1]).toMatchObject({ name: "spark-2", railsDown: [], gpu: { watts: 4.34 } });
   expect(found[1].rails).toHaveLength(2);
   expect(await succeeds(stack.cli("status"))).toMatch(/main +│ serving +│ \d+ s +│ 1 /);
-  await asking;
+  await reader.cancel();
 });
 
 test("exec runs a command as a rank, with its input, its output and its exit status", async () => {

@@ -3,7 +3,7 @@ import { join } from "node:path";
 import * as lab from "../lab";
 import * as server from "../lab/servers/client";
 import { checkout } from "../lab/state";
-import { Api } from "./support/api";
+import { Api, STAND_IN_ANSWER } from "./support/api";
 import { builds, downloads, eventually, freshHosts, jobPhase, leftovers, sh } from "./support/hosts";
 import { changesIn, Stack, succeeds } from "./support/stack";
 
@@ -42,7 +42,7 @@ test("a switch that drops full-size packets is named, and the link is undone", a
 
 test("four hosts on a switch serve under Ray, after one compile and one download", async () => {
   await succeeds(stack.pulumi("up", "--yes"));
-  expect(await api.chat()).not.toBe("");
+  expect(await api.chat()).toBe(STAND_IN_ANSWER);
   expect((await api.ranks()).map(({ hostname }) => hostname).sort()).toEqual(hosts);
   expect(await builds(hosts)).toHaveLength(1);
   expect(await downloads()).toHaveLength(3);
@@ -97,9 +97,11 @@ test("a second model on the other hosts gets a new commit while both serve, and 
   const commit = await server.commit(server.standInRepoUrl, "next", { "vllm/marker.py": 'MARKER = "next"\n' });
   stack.config.runtimes.next = { source: { repo: server.standInRepoUrl, ref: commit, env: { LAB_BUILD_SECONDS: 2 } } };
   stack.config.models.second.runtime = "next";
+  const second = await api.incarnation();
   const running = stack.startUp();
   await eventually("it compiled", async () => /"compiling"/.test(await jobPhase("spark-1", "runtimes-")));
-  expect(await api.chat("Hello", { model: "second" })).not.toBe("");
+  expect(await api.chat("Hello", { model: "second" })).toBe(STAND_IN_ANSWER);
+  expect(await api.incarnation()).toEqual(second);
   await succeeds(running.ended);
   expect(await api.ranks()).toMatchObject([{ commit }, { commit }]);
   expect(await first.incarnation()).toEqual(before);

@@ -1,7 +1,7 @@
 // Faults with nobody connected: no `pulumi` runs between a fault and the next answer.
 import { createServer } from "node:http";
 import * as lab from "../lab";
-import { Api } from "./support/api";
+import { Api, STAND_IN_ANSWER } from "./support/api";
 import { eventually, headState, idleHosts, phaseOn, sh } from "./support/hosts";
 import { changesIn, Stack, succeeds } from "./support/stack";
 
@@ -102,7 +102,7 @@ test("a killed supervisor comes back, with its ranks", () =>
 
 test("a prefill that is longer than stallSeconds is no stall", async () => {
   const before = await api.incarnation();
-  expect(await api.chat("Hello", { lab_prefill_seconds: 9 })).not.toBe("");
+  expect(await api.chat("Hello", { lab_prefill_seconds: 9 })).toBe(STAND_IN_ANSWER);
   expect(await api.incarnation()).toEqual(before);
 });
 
@@ -110,7 +110,7 @@ test("the guard tolerates 3.9 GiB, stops the model at less than 1, and a restart
   const before = await api.incarnation();
   await sh("spark-2", "touch /dev/shm/the-owners; for d in /dev/shm/dgx-spark-*; do touch $d/psm_stale; done");
   await lab.setAvailableMemory("spark-2", 3.9);
-  expect(await api.chat("Hello", { lab_prefill_seconds: 2 })).not.toBe("");
+  expect(await api.chat("Hello", { lab_prefill_seconds: 2 })).toBe(STAND_IN_ANSWER);
   expect(await api.incarnation()).toEqual(before);
   await lab.setAvailableMemory("spark-2", 0.6);
   await eventually("the restart waited", () => sh("spark-1", "grep 'waiting for memory' /run/dgx-spark/*/status.json"));
@@ -141,7 +141,8 @@ test("restarts are capped, across a reboot too; preview gives the reason, and `u
   expect(await stack.preview()).toMatch(/health: "gave up after 3 failures; last fault on spark-\d: vllm exited/);
   expect(await ranksRunning("spark-1")).toBe("0");
   expect(changesIn(await stack.up())).toEqual(["Model main updated"]);
-  expect(await api.chat()).not.toBe("");
+  expect(await headState("spark-1")).toMatchObject({ failures: 0 });
+  expect(await api.chat()).toBe(STAND_IN_ANSWER);
 });
 
 test("a host that freezes under the model uses up a restart", async () => {
@@ -180,6 +181,7 @@ describe("a model that is told to stop", () => {
     await expectStopped();
     stack.main.enabled = true;
     await stack.up();
-    expect(await api.chat()).not.toBe("");
+    expect((await api.ranks()).map(({ hostname }) => hostname)).toEqual(hosts);
+    expect(await api.chat()).toBe(STAND_IN_ANSWER);
   });
 });

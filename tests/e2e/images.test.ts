@@ -3,7 +3,7 @@ import { readFileSync } from "node:fs";
 import { join } from "node:path";
 import * as lab from "../lab";
 import * as server from "../lab/servers/client";
-import { Api } from "./support/api";
+import { Api, STAND_IN_ANSWER } from "./support/api";
 import { expectTextToArriveExactly } from "./support/awkward-text";
 import { eventually, freshHosts, leftovers, sh } from "./support/hosts";
 import { openPorts } from "./support/ports";
@@ -61,7 +61,7 @@ beforeAll(async () => {
 test("an image that one host has gets Ray and a mod, is streamed to the other, and serves under Ray", async () => {
   const original = await sh("spark-1", "docker images --quiet vllm-node");
   await stack.up();
-  expect(await api.chat()).not.toBe("");
+  expect(await api.chat()).toBe(STAND_IN_ANSWER);
   const ranks = await api.ranks();
   expect(ranks).toMatchObject(
     hosts.map((hostname) => ({ hostname, marker: "modded", env: { PREPARED: "by-the-entrypoint" } })),

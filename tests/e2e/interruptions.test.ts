@@ -1,7 +1,7 @@
 // Each long step is cut off in each way, and the next `up` must not do finished work again.
 import * as lab from "../lab";
 import * as server from "../lab/servers/client";
-import { Api } from "./support/api";
+import { Api, STAND_IN_ANSWER } from "./support/api";
 import { builds, downloads, eventually, freshHosts, jobPhase, receivedOverLink, ROOT, sh } from "./support/hosts";
 import { fails, Project, type Running, Stack, succeeds } from "./support/stack";
 
@@ -27,7 +27,7 @@ afterAll(() => stack.destroy());
 
 test("a build and a download outlive Ctrl-C, kill -9 and a dropped connection, and are each done once", async () => {
   stack.config.runtimes.default.source.env = { LAB_BUILD_SECONDS: 25 };
-  await server.setFaults({ bytesPerSecond: 1e6 });
+  await server.setFaults({ bytesPerSecond: 400_000 }); // so that it outlasts three runs on a busy machine
   let running = stack.startUp();
   await reaches("spark-1", "apt", /installing/);
   await pressCtrlC(running);
@@ -46,17 +46,20 @@ test("a build and a download outlive Ctrl-C, kill -9 and a dropped connection, a
   await dropSsh();
   await server.setFaults({});
   await succeeds(running.ended);
-  expect(await new Api().chat()).not.toBe("");
+  expect(await new Api().chat()).toBe(STAND_IN_ANSWER);
+  expect((await new Api().ranks()).map(({ commit }) => commit)).toEqual(
+    Array(2).fill((await builds(hosts))[0]!.commit),
+  );
   expect(await builds(hosts)).toHaveLength(1);
   expect(await downloads()).toHaveLength(3);
 });
 
 test("a second run is refused while one is changing the hosts, and a start outlives Ctrl-C", async () => {
-  stack.main.env = { LAB_VLLM_START_SECONDS: 15 };
-  const running = stack.startUp();
-  await eventually("it was starting", () => /Model main .*spark-1.*Loading/i.test(running.text()));
   const rival = await Stack.serving(hosts, {}, new Project());
   rival.config = stack.config;
+  stack.main.env = { LAB_VLLM_START_SECONDS: 25 };
+  const running = stack.startUp();
+  await eventually("it was starting", () => /Model main .*spark-1.*Loading/i.test(running.text()));
   expect(await rival.failedUp()).toMatch(/another run is changing it \(root@/);
   const loading = await sh("spark-1", "pgrep --full 'bin/vll[m] serve'");
   await pressCtrlC(running);

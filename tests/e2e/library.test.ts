@@ -5,7 +5,7 @@ import * as lab from "../lab";
 import { installFromGit } from "../lab/installed";
 import { attempt } from "../lab/shell";
 import { stateDir } from "../lab/state";
-import { Api } from "./support/api";
+import { Api, STAND_IN_ANSWER } from "./support/api";
 import { idleHosts, leftovers, sh } from "./support/hosts";
 import { changesIn, Stack, succeeds } from "./support/stack";
 
@@ -50,7 +50,8 @@ test("a RayCluster with no model runs by itself, on the link's addresses", async
 test("given to a model, it becomes that model's", async () => {
   stack.config.model = "lab/tiny";
   expect(changesIn(await stack.up())).toEqual(["Model main created", "Ray ray deleted", "Weights main created"]);
-  expect(await new Api().chat()).not.toBe("");
+  expect(await new Api().chat()).toBe(STAND_IN_ANSWER);
+  expect((await new Api().ranks())[1]!.env.RAY_ADDRESS).toMatch(/^192\.168\.177\.11:/);
   expect(await succeeds(stack.cli("status"))).toContain("main");
   expect(await raylets()).toEqual(["1", "1"]);
 });

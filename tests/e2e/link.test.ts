@@ -1,5 +1,5 @@
 import * as lab from "../lab";
-import { Api } from "./support/api";
+import { Api, STAND_IN_ANSWER } from "./support/api";
 import { eventually, idleHosts, leftovers, phaseOn, sh } from "./support/hosts";
 import { changesIn, Stack } from "./support/stack";
 
@@ -55,7 +55,8 @@ describe("a link of ours", () => {
     await stack.up();
     await stack.isSettled();
     expect(await addressesOf("spark-2")).toBe("10.9.1.12/24 10.9.2.12/24");
-    expect(await api.chat()).not.toBe("");
+    expect((await api.ranks()).map(({ env }) => env.VLLM_HOST_IP)).toEqual(["10.9.1.11", "10.9.1.12"]);
+    expect(await api.chat()).toBe(STAND_IN_ANSWER);
   });
 
   test("whose change cuts us off undoes itself", async () => {
@@ -85,7 +86,8 @@ describe("a link of ours", () => {
     delete stack.config.link;
     await stack.up();
     expect((await addressesOf("spark-1")).split(" ")).toHaveLength(4);
-    expect(await api.chat()).not.toBe("");
+    expect((await api.ranks()).map(({ env }) => env.NCCL_IB_HCA?.split(",").length)).toEqual([4, 4]);
+    expect(await api.chat()).toBe(STAND_IN_ANSWER);
     await stack.isSettled();
   });
 });

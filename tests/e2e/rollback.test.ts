@@ -1,6 +1,6 @@
 import * as lab from "../lab";
 import * as server from "../lab/servers/client";
-import { Api } from "./support/api";
+import { Api, STAND_IN_ANSWER } from "./support/api";
 import { eventually, idleHosts, leftovers, ROOT, sh } from "./support/hosts";
 import { changesIn, fails, Stack, succeeds } from "./support/stack";
 
@@ -66,12 +66,14 @@ test.each([
   ],
   ["another model", { model: "lab/other", env: { LAB_VLLM_FAIL: "crash" } }, /exited with status 1/],
 ])("%s goes back, and `up` fails with the cause", async (_, change, cause) => {
-  const good = stack.main;
+  const launched = async () => (await api.ranks()).map(({ argv, env }) => [argv, env.LAB_VLLM_FAIL]);
+  const [good, before] = [stack.main, await launched()];
   stack.config.models.main = { ...good, ...change };
   const text = await stack.failedUp();
   stack.config.models.main = good;
   expect(text).toMatch(cause);
-  expect(await api.chat("Hello", { model: "lab/tiny" })).not.toBe("");
+  expect(await launched()).toEqual(before);
+  expect(await api.chat("Hello", { model: "lab/tiny" })).toBe(STAND_IN_ANSWER);
 });
 
 test("a bad build goes back, and after the revert the late Deletes leave the live runtime claimed", async () => {
@@ -92,10 +94,12 @@ test("a renamed model that fails leaves the old name serving, and one that works
   const { main } = stack.config.models;
   stack.config.models = { large: { ...main, env: { LAB_VLLM_FAIL: "crash" } } };
   expect(await stack.failedUp()).toContain("main of stack spark/dev is serving again");
-  expect(await api.chat()).not.toBe("");
+  expect(await api.names()).toEqual(["main", "lab/tiny"]);
+  expect(await api.chat()).toBe(STAND_IN_ANSWER);
   stack.config.models = { large: main };
   await stack.up();
-  expect(await api.chat("Hello", { model: "large" })).not.toBe("");
+  expect(await api.names()).toEqual(["large", "lab/tiny"]);
+  expect(await api.chat("Hello", { model: "large" })).toBe(STAND_IN_ANSWER);
   expect(await revisionsOn("spark-2")).toHaveLength(1);
   stack.config.models = { main };
   await stack.up();

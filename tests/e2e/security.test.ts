@@ -4,6 +4,7 @@ import { request } from "node:https";
 import { join } from "node:path";
 import * as lab from "../lab";
 import * as server from "../lab/servers/client";
+import { commandLinesInLab } from "../lab/network/namespaces";
 import { sh as locally } from "../lab/shell";
 import { Api } from "./support/api";
 import { expectTextToArriveExactly } from "./support/awkward-text";
@@ -19,6 +20,7 @@ const secrets = {
   gitToken: server.gitToken,
   sudoPassword: marked("$ '"),
 };
+const decoy = marked("decoy-");
 const OWNERS_RULES = "table inet owners { chain input { type filter hook input priority 0; tcp dport 9 drop; }; }";
 let api = new Api("spark-1", 8000, secrets.apiKey);
 let hosts: string[];
@@ -31,18 +33,18 @@ beforeAll(async () => {
   for (const host of hosts) await sh(host, "chpasswd", `nvidia:${secrets.sudoPassword}`);
   await sh("spark-1", `nft '${OWNERS_RULES}'; systemd-run --unit=owners-server python3 -m http.server 8090`);
   await forgetWeights(hosts);
-  stack = await Stack.serving(hosts, { model: "lab/gated" });
+  stack = await Stack.serving(hosts, { model: "lab/gated", args: { "chat-template": decoy } });
   Object.assign(stack.config.runtimes.default.source, {
     repo: server.privateStandInRepoUrl,
     env: { AFRESH: marked("") },
   });
   for (const [key, value] of Object.entries(secrets)) await stack.setSecret(key, value);
+  await stack.preview(); // which prints every input
   const running = stack.startUp();
-  // The machine sees the hosts' processes as well as Pulumi's.
   await eventually(
     "`up` ended",
     async () => {
-      commandLines += await locally(["ps", "-eww", "-o", "args"]);
+      commandLines += await commandLinesInLab();
       return running.child.exitCode !== null;
     },
     500,
@@ -107,22 +109,27 @@ test("the front passes a long prompt, and each token as it comes", async () => {
 test("no secret is in a command line, a journal, a file that others can read, Pulumi's output or its state", async () => {
   await stack.preview();
   await succeeds(stack.pulumi("refresh", "--yes"));
-  const onHosts = await Promise.all(
-    hosts.map((host) =>
-      sh(
-        host,
-        `journalctl --all; runuser -u nobody -- find /etc/systemd /etc/netplan /run/dgx-spark* /tmp ${ROOT} -type f -readable -size -200k -not -path '*/runtimes/*' -not -path '*/cache/*' -exec cat {} + 2>/dev/null; true`,
-      ),
-    ),
-  );
-  const state = await locally(["find", "state", "-type", "f", "-exec", "cat", "{}", "+"], {
-    cwd: stack.project.folder,
-  });
+  const folders = `/etc/systemd /etc/netplan /run/dgx-spark* /tmp ${ROOT}`;
+  const readable = `find ${folders} -type f -readable -size -200k -not -path '*/runtimes/*' -not -path '*/cache/*'`;
+  const places: Record<string, string> = {
+    commandLines,
+    output: stack.transcript,
+    state: await locally(["find", "state", "-type", "f", "-exec", "cat", "{}", "+"], { cwd: stack.project.folder }),
+  };
+  for (const host of hosts) {
+    await sh(
+      host,
+      `echo ${decoy} | systemd-cat; journalctl --sync; echo ${decoy} >${ROOT}/decoy; chmod 644 ${ROOT}/decoy`,
+    );
+    places[`${host}'s journal`] = await sh(host, "journalctl --all");
+    places[`${host}'s files`] = await sh(host, `runuser -u nobody -- ${readable} -exec cat {} + 2>/dev/null; true`);
+    await sh(host, `rm ${ROOT}/decoy`);
+  }
   expect(commandLines).toContain("hf download");
-  const forms = Object.values(secrets).map((secret) => secret.slice(-16));
-  const places = { commandLines, head: onHosts[0]!, worker: onHosts[1]!, output: stack.transcript, state };
+  // The decoy is no secret and is in every place, so a search that misses it has looked at nothing.
+  const forms = [...Object.values(secrets), decoy].map((text) => text.slice(-16));
   for (const [place, text] of Object.entries(places)) {
-    expect([place, forms.filter((form) => text.includes(form))]).toEqual([place, []]);
+    expect([place, forms.filter((form) => text.includes(form))]).toEqual([place, [decoy.slice(-16)]]);
   }
 });
 

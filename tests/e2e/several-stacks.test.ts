@@ -1,5 +1,5 @@
 import * as lab from "../lab";
-import { Api } from "./support/api";
+import { Api, STAND_IN_ANSWER } from "./support/api";
 import { idleHosts, leftovers } from "./support/hosts";
 import { changesIn, fails, Stack } from "./support/stack";
 
@@ -7,8 +7,6 @@ const api = new Api();
 const half = { executor: "native", args: { "gpu-memory-utilization": 0.45 } };
 let hosts: string[];
 let dev: Stack;
-
-const servedNames = async () => (await api.json("/v1/models")).data.map(({ id }: { id: string }) => id);
 
 beforeAll(async () => {
   hosts = await idleHosts(2);
@@ -28,8 +26,14 @@ describe("two models in one stack", () => {
     Object.assign(dev.main, slow);
     Object.assign(dev.config.models.small, { args: half.args }, slow);
     await dev.up();
-    expect(await api.chat()).not.toBe("");
-    expect(await second.chat("Hello", { model: "small" })).not.toBe("");
+    expect(await api.chat()).toBe(STAND_IN_ANSWER);
+    expect(await second.chat("Hello", { model: "small" })).toBe(STAND_IN_ANSWER);
+    expect([await api.names(), await second.names()]).toEqual([
+      ["main", "lab/tiny"],
+      ["small", "lab/other"],
+    ]);
+    const rays = await Promise.all([api, second].map(async (model) => (await model.ranks())[1]!.env.RAY_ADDRESS));
+    expect(new Set(rays).size).toBe(2);
     const [one = 0, other = 0] = await Promise.all([api, second].map(async (model) => (await model.incarnation())[0]));
     expect(Math.abs(one - other)).toBeGreaterThan(2000);
   });
@@ -46,7 +50,7 @@ describe("two models in one stack", () => {
     Object.assign(dev.config.models.small, { port: 8000, args: {} });
     await dev.up();
     await dev.isSettled();
-    expect(await servedNames()).toEqual(["small", "lab/other"]);
+    expect(await api.names()).toEqual(["small", "lab/other"]);
   });
 });
 
@@ -66,7 +70,7 @@ describe("stacks of one model each", () => {
   test("one that is named after a model file needs no config", async () => {
     expect(changesIn(await tiny.up())).toEqual(["Model main created", "Weights main created"]);
     expect(await tiny.outputs()).toMatchObject({ endpoint: "http://10.77.0.11:8000/v1", apiKey: lab.labApiKey });
-    expect(await servedNames()).toEqual(["main", "lab/tiny"]);
+    expect(await api.names()).toEqual(["main", "lab/tiny"]);
     await dev.isSettled();
   });
 
@@ -87,10 +91,10 @@ describe("stacks of one model each", () => {
   test("a take-over that fails is undone, and one that works keeps the endpoint and the key", async () => {
     other.config = { takeOver: true, models: { main: { use: "other", env: { LAB_VLLM_FAIL: "crash" } } } };
     expect(await other.failedUp()).toContain("main of stack spark/tiny is serving again");
-    expect(await servedNames()).toEqual(["main", "lab/tiny"]);
+    expect(await api.names()).toEqual(["main", "lab/tiny"]);
     other.config = { takeOver: true };
     await other.up();
-    expect(await servedNames()).toEqual(["main", "lab/other"]);
+    expect(await api.names()).toEqual(["main", "lab/other"]);
     expect(await tiny.refusedPreview()).toContain("main was displaced by main of stack spark/other");
   });
 
@@ -113,10 +117,12 @@ describe("stacks of one model each", () => {
   });
 
   test("the cluster's stack refuses to destroy what another's model uses", async () => {
+    const before = await api.incarnation();
     expect(await fails(dev.pulumi("destroy", "--yes", "--skip-preview"))).toContain(
       "is still used by main of stack spark/tiny",
     );
-    expect(await api.chat()).not.toBe("");
+    expect(await api.chat()).toBe(STAND_IN_ANSWER);
+    expect(await api.incarnation()).toEqual(before);
     await tiny.destroy();
     await dev.destroy();
     expect(await Promise.all(hosts.map(leftovers))).toEqual([[], []]);

@@ -1,7 +1,7 @@
 // The whole life of a stack on two freshly installed hosts, with the program and project file that are shipped.
 import * as lab from "../lab";
 import * as server from "../lab/servers/client";
-import { Api } from "./support/api";
+import { Api, STAND_IN_ANSWER } from "./support/api";
 import { builds, downloads, eventually, freshHosts, jobPhase, leftovers, ROOT, sh } from "./support/hosts";
 import { changesIn, Project, Stack, succeeds } from "./support/stack";
 
@@ -37,8 +37,8 @@ test("`up` ends with an endpoint and a key that give an answer", async () => {
   const text = await succeeds(stack.pulumi("up", "--yes"));
   expect(text).toMatch(/Runtime default .*spark-1: (installing|compiling|verifying)/);
   expect(await stack.outputs()).toMatchObject({ endpoint: "http://10.77.0.11:8000/v1", apiKey: lab.labApiKey });
-  expect(await api.chat()).not.toBe("");
-  expect(await api.chat("Hello", { model: "lab/tiny" })).not.toBe("");
+  expect(await api.chat()).toBe(STAND_IN_ANSWER);
+  expect(await api.chat("Hello", { model: "lab/tiny" })).toBe(STAND_IN_ANSWER);
 });
 
 test("there was one compile, for both architectures, and one download of each file", async () => {
@@ -103,7 +103,7 @@ test("a new commit is built while the old model serves, and Ray is stopped befor
   await eventually("the build compiled", async () =>
     /"compiling", "done"/.test(await jobPhase("spark-1", "runtimes-")),
   );
-  expect(await api.chat()).not.toBe("");
+  expect(await api.chat()).toBe(STAND_IN_ANSWER);
   expect(await api.incarnation()).toEqual(before);
   await succeeds(running.ended);
   expect(await api.ranks()).toMatchObject([

@@ -1,5 +1,6 @@
+import { HubModel } from "../../sources/hub";
 import * as server from "../lab/servers/client";
-import { Api } from "./support/api";
+import { Api, STAND_IN_ANSWER } from "./support/api";
 import { downloads, forgetWeights, idleHosts, ROOT, sh } from "./support/hosts";
 import { changesIn, Stack } from "./support/stack";
 
@@ -9,6 +10,15 @@ let hosts: string[];
 let stack: Stack;
 
 const servedFolder = async (): Promise<string> => (await api.json("/v1/models")).data[0].root;
+
+/** Every host serves the Hub's own bytes of this model. It asks the Hub, so it comes after any count of requests. */
+async function expectShardsOf(id: string): Promise<void> {
+  const hub = new HubModel(id, server.hubUrl, server.hubToken);
+  const shards = (await hub.files(await hub.commitOf("main"))).filter(({ path }) => path.endsWith(".safetensors"));
+  const sums = shards.map(({ path, digest }) => `${digest}  ${path}`).sort();
+  const listing = `cd ${await servedFolder()}; sha256sum *.safetensors`;
+  for (const host of hosts) expect((await sh(host, listing)).split("\n").sort()).toEqual(sums);
+}
 
 beforeAll(async () => {
   hosts = await idleHosts(2);
@@ -23,7 +33,8 @@ test("a Hub that answers 429 and a download that is corrupted are tried again", 
   await server.setFaults({ hubStatus: { status: 429, times: 2 }, corruptDownloads: 1 });
   await stack.up();
   expect(await downloads()).toHaveLength(4);
-  expect(await api.chat()).not.toBe("");
+  await expectShardsOf("lab/tiny");
+  expect(await api.chat()).toBe(STAND_IN_ANSWER);
 });
 
 test("a truncated file on a worker is named in the preview, and mended from the head with no restart", async () => {
@@ -85,7 +96,8 @@ test("a gated model is served with a token", async () => {
   stack.main.model = "lab/gated";
   await stack.setSecret("hfToken", server.hubToken);
   await stack.up();
-  expect(await api.chat("Hello", { model: "lab/gated" })).not.toBe("");
+  await expectShardsOf("lab/gated");
+  expect(await api.chat("Hello", { model: "lab/gated" })).toBe(STAND_IN_ANSWER);
 });
 
 test("weights in the owner's cache on a worker are used as they are, and not downloaded", async () => {
@@ -105,7 +117,8 @@ test("weights in the owner's cache on a worker are used as they are, and not dow
   await stack.up();
   expect(await downloads()).toEqual([]);
   expect(await sh("spark-2", listing)).toBe(before);
-  expect(await api.chat()).not.toBe("");
+  await expectShardsOf("lab/tiny");
+  expect(await api.chat()).toBe(STAND_IN_ANSWER);
 });
 
 test("a folder in a home that others cannot enter is served on every host", async () => {
@@ -115,8 +128,9 @@ test("a folder in a home that others cannot enter is served on every host", asyn
   );
   stack.main.model = "spark-2:~/my model";
   await stack.up();
-  expect(await api.chat("Hello", { model: "my model" })).not.toBe("");
+  expect(await api.chat("Hello", { model: "my model" })).toBe(STAND_IN_ANSWER);
   expect(await downloads()).toEqual([]);
+  await expectShardsOf("lab/tiny");
   await sh("spark-2", "rm -r '/home/nvidia/my model'");
 });
 

@@ -1,9 +1,9 @@
 // Network namespaces: one a host, "control" for the owner's side, and "fabric" for the QSFP cables.
 // None is joined to the machine's own network.
-import { existsSync } from "node:fs";
+import { existsSync, statSync } from "node:fs";
 import { readIfThere, signal } from "../daemons";
 import { sh } from "../shell";
-import { labId } from "../state";
+import { allHosts, labId } from "../state";
 
 export const namespaceName = (place: string) => `spark-${labId}-${place}`;
 export const namespacePath = (place: string) => `/run/netns/${namespaceName(place)}`;
@@ -33,6 +33,13 @@ export async function removeNamespace(place: string): Promise<void> {
     if (!isOurs) signal(pid, "SIGKILL");
   }
   await sh(["ip", "netns", "delete", namespaceName(place)]);
+}
+
+/** Of every process on this lab's hosts and on its owner's side, and of none in another lab. */
+export async function commandLinesInLab(): Promise<string> {
+  const ours = new Set(["control", ...allHosts].map((place) => statSync(namespacePath(place)).ino));
+  const rows = (await sh(["ps", "-eww", "-o", "netns=,args="])).split(/^/m);
+  return rows.filter((row) => ours.has(parseInt(row))).join("");
 }
 
 function ancestors(pid: number): number[] {
