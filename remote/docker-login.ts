@@ -2,7 +2,7 @@ import { execFile } from "node:child_process";
 import { isIPv6 } from "node:net";
 import type { Connection } from "../core/config/hosts";
 import { OwnerError } from "../core/errors";
-import type { DockerLogin } from "../core/survey";
+import type { DockerLogin } from "../core/services/wishes";
 import { loginFault } from "./login-faults";
 import { prepareLogin } from "./ssh";
 

@@ -20,3 +20,14 @@ export interface Api {
 }
 
 export const LOOPBACK = "127.0.0.1";
+
+/** Or else it is killed outright, in the middle of a write to its database. */
+export const STOP_SECONDS = 20;
+
+/** How the names of a stack's containers and volumes begin. `stack` is PROJECT/STACK, as the hosts know it. */
+export const prefixOf = (stack: string): string => `dgx-spark-${stack.replace("/", "-")}-`;
+
+/** With its port in its name, a container that is running is known to be what holds that port. */
+export const containerName = (volume: string, port: number): string => `${volume}-${port}`;
+
+export const volumeOf = (container: string): string => container.replace(/-\d+$/, "");
