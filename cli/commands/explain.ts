@@ -8,11 +8,22 @@ import { OwnerError } from "../../core/errors";
 const NOTHING_FOUND =
   "This log shows no failure. If something is wrong, try another rank's log, or `dgx-spark doctor`.";
 
+/** By their first bytes. Read as text, these would seem to show no failure. */
+const NOT_TEXT: [mark: string, kind: string, reader: string][] = [
+  ["1f8b", "compressed", "zcat"],
+  ["28b52ffd", "compressed", "zstdcat"],
+  ["fd377a585a00", "compressed", "xzcat"],
+  ["504b0304", "compressed", "unzip -p"],
+  ["4c504b5348485248", "a binary journal", "journalctl --file"],
+];
+/** PowerShell's redirection writes UTF-16. */
+const ENCODINGS: Partial<Record<string, string>> = { fffe: "utf-16le", feff: "utf-16be" };
+
 function decoderFor(name: string, firstBytes: Buffer): InstanceType<typeof TextDecoder> {
-  const mark = firstBytes.toString("hex", 0, 2);
-  if (mark === "1f8b") throw new OwnerError(`${name} is compressed. Run \`zcat FILE | dgx-spark explain -\`.`);
-  // PowerShell's redirection writes UTF-16.
-  return new TextDecoder(mark === "fffe" ? "utf-16le" : "utf-8");
+  const start = firstBytes.toString("hex", 0, 8);
+  const [, kind, reader] = NOT_TEXT.find(([mark]) => start.startsWith(mark)) ?? [];
+  if (kind) throw new OwnerError(`${name} is ${kind}. Run \`${reader} FILE | dgx-spark explain -\`.`);
+  return new TextDecoder(ENCODINGS[start.slice(0, 4)] ?? "utf-8");
 }
 
 async function causesInFile(file: string): Promise<Cause[]> {

@@ -1,3 +1,4 @@
+import { MOST_AT_AN_END } from "./lines";
 import type { Suspect, Suspects } from "./suspects";
 import { UNKNOWN_ERROR } from "./unknown-errors";
 
@@ -9,14 +10,26 @@ export interface Cause {
   fix: string;
   /** The log's line. */
   evidence: string;
+  /** Where the fix comes from. */
+  source: string;
 }
+
+export const LINE_TOO_LONG: Cause = {
+  code: "line-too-long",
+  severity: "warning",
+  cause: `Only the first and the last ${MOST_AT_AN_END / 2 ** 20} MiB of that line were read.`,
+  fix: "If this is a log that lost its line ends, save it again with them.",
+  evidence: `A line is longer than ${(2 * MOST_AT_AN_END) / 2 ** 20} MiB.`,
+  source: "docs/log-causes.md",
+};
 
 const MOST_OF_A_SEVERITY = 5;
 const LONGEST_EVIDENCE = 1000;
 const LONGEST_STATEMENT = 160;
 
 /** Of a long line, the part that holds the error. */
-function evidenceOf({ line, rule }: Suspect): string {
+function evidenceOf({ forerunner, rule, line: own }: Suspect): string {
+  const line = forerunner ?? own;
   const whole = line.whole.trimStart();
   if (whole.length <= LONGEST_EVIDENCE) return whole;
   const found = whole.length - line.message.length + line.message.search(rule.pattern);
@@ -35,13 +48,16 @@ function placeOf({ rule, traceback }: Suspect): string | undefined {
 const sentences = (...parts: (string | undefined)[]): string => parts.filter(Boolean).join(" ");
 
 function causeOf(suspect: Suspect, severity: Cause["severity"], meaning = suspect.rule.cause): Cause {
-  const { code, fix, detail } = suspect.rule;
+  const { code, fix, detail, source, isAboutKernel } = suspect.rule;
+  const isUnknown = suspect.rule === UNKNOWN_ERROR;
+  const part = isUnknown || (isAboutKernel && suspect.part?.hasKernels) ? suspect.part : undefined;
   return {
     code,
     severity,
-    cause: sentences(meaning, placeOf(suspect)),
-    fix: sentences(detail?.(suspect.line.message), fix),
+    cause: sentences(meaning, part && `It failed in ${part.name}.`, placeOf(suspect)),
+    fix: sentences(detail?.(suspect.line.message), part?.fix, fix),
     evidence: evidenceOf(suspect),
+    source: isUnknown && part ? part.source : source,
   };
 }
 
@@ -67,10 +83,11 @@ export function causesOf({ errors, survived, notices }: ReturnType<Suspects["ran
   ];
 }
 
-/** The log's line, then its meaning, its cure and its code. */
-export const describeCause = ({ code, severity, cause, fix, evidence }: Cause): string[] => [
+/** The log's line, then its meaning, its cure, where that comes from, and its code. */
+export const describeCause = ({ code, severity, cause, fix, evidence, source }: Cause): string[] => [
   `${severity === "error" ? "Cause:  " : "Warning:"} ${evidence}`,
   `Meaning: ${cause}`,
   `Cure:    ${fix}`,
+  `Source:  ${source}`,
   `Code:    ${code}`,
 ];

@@ -1,12 +1,15 @@
-import { type Cause, causesOf } from "./findings";
+import { type Cause, causesOf, LINE_TOO_LONG } from "./findings";
 import { LineCutter } from "./lines";
+import { partSaying } from "./parts";
 import { type LogLine, parseLines } from "./prefixes";
+import { Refiner } from "./refinements";
 import type { Rule, Weight } from "./rule";
 import { ruleFor } from "./rules";
 import { CHATTER, HARMLESS, type Milestone, milestoneIn } from "./signs";
 import { type Suspect, Suspects } from "./suspects";
 import { type Traceback, Tracebacks, voiceOf } from "./tracebacks";
 import { isException, UNKNOWN_ERROR, weightByForm } from "./unknown-errors";
+import { WrappedLine } from "./wrapped-lines";
 
 /** Python code tries these and catches them as a matter of course. */
 const ROUTINE_EXCEPTION = /^(?:KeyError|AttributeError|IndexError|FileExistsError)\b/;
@@ -17,7 +20,10 @@ export class CauseReader {
   private readonly tracebacks = new Tracebacks();
   private readonly suspects = new Suspects();
   private phase: "starting" | "serving" | "stopping" = "starting";
+  private readonly refiner = new Refiner();
   private lastException?: Suspect;
+  /** An error that no rule knows, but whose words may go on in the next lines. */
+  private unfinished?: { suspect: Suspect; text: WrappedLine };
 
   /** Takes any piece of the log: it need not end with a line. */
   write(text: string): void {
@@ -27,13 +33,14 @@ export class CauseReader {
   /** The root cause first, then other errors, then warnings. */
   end(): Cause[] {
     this.cutter.end();
-    return causesOf(this.suspects.ranked());
+    return [...causesOf(this.suspects.ranked()), ...(this.cutter.hasSkipped ? [LINE_TOO_LONG] : [])];
   }
 
   private read(line: LogLine): void {
     const { message, level } = line;
     // A job's log shows each command before its output.
-    if (!message || message.startsWith("$ ")) return;
+    if (!message || message.startsWith("$ ") || this.completesError(line)) return;
+    this.refiner.see(line);
     // NCCL's threads write into the middle of other lines.
     const isQuiet = (level === "info" || level === "warning") && !message.includes("NCCL WARN");
     if (!isQuiet && this.tracebacks.absorbs(line)) return;
@@ -47,12 +54,34 @@ export class CauseReader {
     } else this.readPossibleError(line);
   }
 
+  /** Whether the line is the rest of the error above it, and lets a rule know that. */
+  private completesError(line: LogLine): boolean {
+    if (!this.unfinished) return false;
+    const { suspect, text } = this.unfinished;
+    const readings = text.extendedBy(line);
+    if (readings.length === 0) this.unfinished = undefined;
+    for (const whole of readings) {
+      const rule = ruleFor(whole.message, "any");
+      if (!rule || rule.weight === "echo" || rule.isQuiet || HARMLESS.test(whole.message)) continue;
+      // A line that the rule knows by itself needs no heading, and must not make a root into something less.
+      if (rule.pattern.test(line.message) && (suspect.weight !== "root" || rule.weight)) continue;
+      this.suspects.remove(suspect);
+      this.unfinished = undefined;
+      const known = this.suspect(rule, rule.weight ?? "root", whole, suspect.traceback);
+      if (this.lastException === suspect) this.lastException = known;
+      return true;
+    }
+    return false;
+  }
+
   private pass(milestone: Milestone, line: LogLine): void {
     if (milestone === "stopping") {
       if (this.phase === "serving" && !this.suspects.hasFailure) this.phase = "stopping";
       return;
     }
     this.suspects.passMilestone(milestone, line);
+    this.refiner.pass(milestone);
+    if (this.suspects.isEmpty) this.lastException = undefined;
     if (milestone === "step") this.phase = "starting";
     else if (milestone === "ready" || this.phase === "starting") this.phase = "serving";
   }
@@ -69,6 +98,7 @@ export class CauseReader {
     const isAftermath = ended?.isTeardown && !rule;
     const suspect = this.suspect(rule ?? UNKNOWN_ERROR, isAftermath ? "echo" : weight, line, ended);
     if (suspect && ended) this.followChain(suspect, ended);
+    if (suspect && !rule && !isAftermath) this.unfinished ??= { suspect, text: new WrappedLine(line) };
   }
 
   private suspect(rule: Rule, weight: Weight, line: LogLine, traceback?: Traceback): Suspect | undefined {
@@ -79,7 +109,12 @@ export class CauseReader {
     if (rule.isLastWord) this.suspects.passLine(line);
     const isFatal =
       !rule.isQuiet && (rule.isFatal === true || traceback?.isUncaught === true || this.suspects.hasFatal);
-    const suspect = { rule, weight, line, traceback, isFatal, isWhileServing: this.phase !== "starting" };
+    // A compiler's or a validator's own words come under the exception, and so after its frames.
+    const above =
+      this.lastException && voiceOf(this.lastException.line) === voiceOf(line) ? this.lastException : undefined;
+    const part = (traceback ?? above)?.part ?? partSaying(line.message);
+    const isWhileServing = this.phase !== "starting";
+    const suspect = this.refiner.refined({ rule, weight, line, traceback, part, isFatal, isWhileServing });
     this.suspects.add(suspect);
     return suspect;
   }

@@ -10,12 +10,17 @@
 export const WEIGHTS = ["root", "vague", "hint", "echo", "notice"] as const;
 export type Weight = (typeof WEIGHTS)[number];
 
-export interface Rule {
+export interface Advice {
   code: string;
-  /** Tried on a line without its prefixes. Gaps are bounded, because a line can be long. It has no flags. */
-  pattern: RegExp;
   cause: string;
   fix: string;
+  /** The public report, or the program's source or docs, that the fix comes from. */
+  source: string;
+}
+
+export interface Rule extends Advice {
+  /** Tried on a line without its prefixes. Gaps are bounded, because a line can be long. It has no flags. */
+  pattern: RegExp;
   /** A sentence to go before the fix, from the line's own figures. */
   detail?: (message: string) => string | undefined;
   /** Default: root. */
@@ -24,6 +29,8 @@ export interface Rule {
   isFatal?: true;
   /** Also counts when logged as information or as a warning. */
   isQuiet?: true;
+  /** It is about a GPU kernel, so the part that chose the kernel has the first thing to try. */
+  isAboutKernel?: true;
   /** Counts only if the log goes no further. */
   isLastWord?: true;
 }

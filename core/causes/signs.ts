@@ -16,6 +16,9 @@ export const HARMLESS = anyOf(
   /Address family not supported by protocol|hostname of the client socket cannot be retrieved/,
   /is part of \S+ signature, but not documented|, retrying \d+ of \d+$|^Error with model |^Received request /,
   /Dumping (?:input data|scheduler)|^Search for `cudaError|^CUDA kernel errors might be|^For further information visit/,
+  /\[Autotuner\]: Skipping|^Error in preprocessing prompt inputs|^Exception raised from \w+ at |^frame #\d+: /,
+  // torch's account of what it saves after a collective has failed
+  /^Stack trace of the failed collective|First PG on this rank to signal|Received a dump signal|preparing to dump debug/,
   /^\S{0,200}(?:: ?\d+)?:? ?\w*Warning: /,
 );
 

@@ -1,3 +1,4 @@
+import type { Part } from "./parts";
 import type { LogLine } from "./prefixes";
 import { type Rule, type Weight, WEIGHTS } from "./rule";
 import { HEADLINE, type Milestone } from "./signs";
@@ -9,6 +10,9 @@ export interface Suspect {
   weight: Weight;
   line: LogLine;
   traceback?: Traceback;
+  part?: Part;
+  /** An earlier line that says more than this one. */
+  forerunner?: LogLine;
   /** A process ended over it, or at the same time. */
   isFatal: boolean;
   /** It came while the server was up, so a later start does not show that it was mended. */
@@ -54,11 +58,15 @@ export class Suspects {
     const peers = list.filter(({ weight }) => weight === suspect.weight);
     const isRepeat = peers.some(
       ({ rule, line }) =>
-        rule === suspect.rule &&
+        rule.code === suspect.rule.code &&
         (suspect.weight === "notice" || rule.isQuiet === true || line.message === suspect.line.message) &&
         !isEarlier(suspect.line, line),
     );
     if (!isRepeat && peers.length < MOST_OF_A_WEIGHT) list.push(suspect);
+  }
+
+  get isEmpty(): boolean {
+    return this.open.length === 0;
   }
 
   get hasFailure(): boolean {

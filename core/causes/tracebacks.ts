@@ -1,3 +1,4 @@
+import { type Part, partAfter } from "./parts";
 import type { LogLine } from "./prefixes";
 
 /** What is known of the traceback that a process is printing. */
@@ -13,9 +14,10 @@ export interface Traceback {
   /** The innermost frame so far. */
   place?: string;
   statement?: string;
+  part?: Part;
 }
 
-const FRAME = /(?:^|[\s:\]])File "(?<file>[^"]{1,400})", line (?<number>\d+)(?:,? in (?<name>\S+))?/;
+const FRAME = /(?:^|[\s:\]])File "(?<file>[^"]{1,400})", line (?<number>\d+)(?:,? in (?<name>\S{1,100}))?/;
 const IGNORED = /^Exception ignored |^Exception in thread .{0,40}_report_usage|^--- Logging error ---/;
 const STATEMENT = /^(?:raise|assert|return|except) |^[\^~]+$|^\.\.\.<\d+ lines>/;
 const OUTERMOST = new Set(["<module>", "_run_module_as_main", "_bootstrap"]);
@@ -46,8 +48,9 @@ export class Tracebacks {
       traceback.isIgnored ||= name === "_report_usage_worker";
       traceback.place = `${file.replace(/^.*-packages\//, "")}:${number}`;
       traceback.statement = undefined;
+      traceback.part = partAfter(`${file} ${name}`, traceback.part);
     } else if (message.endsWith("Traceback (most recent call last):")) {
-      Object.assign(this.begin(key), { isUncaught: undefined, isTeardown: false, place: undefined });
+      Object.assign(this.begin(key), { isUncaught: undefined, isTeardown: false, place: undefined, part: undefined });
     } else if (IGNORED.test(message)) this.open.set(key, { ...this.begin(key), isIgnored: true });
     else if (message.startsWith("The above exception was the direct cause")) this.begin(key).link = "cause";
     else if (message.startsWith("During handling of the above exception")) this.begin(key).link = "context";

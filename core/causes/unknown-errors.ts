@@ -1,5 +1,6 @@
 import type { LogLine } from "./prefixes";
 import { anyOf, type Rule, type Weight } from "./rule";
+import { VLLM_GUIDE } from "./sources";
 import type { Traceback } from "./tracebacks";
 
 /** For an error that has the form of one, but that no rule knows. */
@@ -7,7 +8,10 @@ export const UNKNOWN_ERROR: Rule = {
   code: "unknown-error",
   pattern: /Error/,
   cause: "No rule knows this error, but it is the first that the run did not get past.",
-  fix: "Search vLLM's issues for this line. If it came with a change of `runtime`, `args` or `env`, undo that change.",
+  fix:
+    "If it came with a change of `runtime`, `args` or `env`, undo that change. Otherwise it is often a bug that a " +
+    "newer `runtime` has fixed, so search vLLM's issues for this line.",
+  source: VLLM_GUIDE,
 };
 
 const EXCEPTION_NAME = String.raw`(?:[A-Za-z_]\w{0,60}\.){0,8}(?:[A-Z]\w{0,60})?(?:Error|Exception)(?:\(\w+\))?`;

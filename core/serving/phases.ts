@@ -1,3 +1,4 @@
+import { LONGEST_LINE } from "../causes/lines";
 import { parseLine } from "../causes/prefixes";
 import { anyOf } from "../causes/rule";
 
@@ -39,7 +40,7 @@ const STEPS_DONE = /\| (\d+\/\d+) \[|: +(\d+%)(?!.*\| \d+\/\d+ \[)/;
 
 /** What a rank's next line of vLLM or Ray makes of its progress. */
 export function progressAfter(logged: string, before: RankProgress | undefined): RankProgress {
-  const { message, speaker } = parseLine(logged);
+  const { message, speaker } = parseLine(logged.slice(0, LONGEST_LINE));
   // Ray passes the workers' lines on to the head, and gives the address of those from other hosts.
   if (speaker.includes(" ip=") || !message) return before ?? { said: message };
   const [phase] = PHASES.find(([, pattern]) => pattern.test(message)) ?? [];

@@ -1,5 +1,5 @@
 import fc from "fast-check";
-import { LineCutter, LONGEST_LINE } from "../../core/causes/lines";
+import { LineCutter, LONGEST_LINE, MOST_AT_AN_END } from "../../core/causes/lines";
 import { CauseReader, causesIn } from "../../core/causes/reader";
 import { logExcerpt } from "../../core/diagnosis";
 
@@ -99,6 +99,18 @@ describe("what is put around a line", () => {
     for (let count = 0; count < 100; count++) cutter.write("x".repeat(10_000));
     expect(Math.max(...lengths)).toBe(LONGEST_LINE);
     expect(lengths.length * LONGEST_LINE).toBeGreaterThan(1_000_000 - LONGEST_LINE);
+  });
+
+  test("a line of 500 MB is read only at its ends, and is said to be", () => {
+    const megabyte = "x".repeat(1e6);
+    let read = 0;
+    const cutter = new LineCutter((line) => (read += line.length));
+    for (let count = 0; count < 500; count++) cutter.write(megabyte);
+    cutter.end();
+    expect(read).toBeLessThan(2.2 * MOST_AT_AN_END);
+
+    const line = `No space left on device ${megabyte.repeat(6)} CUDA out of memory`;
+    expect(codesIn(line)).toEqual(["error disk-space", "error gpu-out-of-memory", "warning line-too-long"]);
   });
 
   test("a cause is found where an overlong line is cut, and is quoted briefly", () => {
@@ -289,6 +301,7 @@ describe("the excerpt of a failed run", () => {
       "Cause:   OSError: [Errno 28] No space left on device",
       "Meaning: The disk is full.",
       "Cure:    Run `dgx-spark prune`, which removes runtimes and weights that are no longer used, or free other space.",
+      "Source:  docs/operating.md",
       "Code:    disk-space",
       "The log ends:",
     ];

@@ -24,10 +24,10 @@ async function run(...words: string[]): Promise<string> {
   return printed.mock.calls.join("\n");
 }
 
-test("--json prints each finding with its five keys", async () => {
+test("--json prints each finding with its six keys", async () => {
   const text = expect.any(String);
   expect(JSON.parse(await run(fileOf(LINE), "--json"))).toEqual({
-    findings: [{ code: "port-taken", severity: "error", cause: text, fix: text, evidence: LINE }],
+    findings: [{ code: "port-taken", severity: "error", cause: text, fix: text, evidence: LINE, source: text }],
   });
 });
 
@@ -48,6 +48,7 @@ test("standard input is read, with a character cut in two", async () => {
 
 test.each([
   ["UTF-16", Buffer.from(`\uFEFF${LINE}\r\n`, "utf16le")],
+  ["big-endian UTF-16", Buffer.from(`\uFEFF${LINE}\r\n`, "utf16le").swap16()],
   ["bytes that are no text", Buffer.concat([Buffer.from([0xc3, 0, 0xff, 10]), Buffer.from(LINE)])],
 ])("a log with %s is read", async (_, bytes) => {
   expect(await run(fileOf(bytes))).toContain(`Cause:   ${LINE}\n`);
@@ -57,6 +58,8 @@ test.each([
   ["a missing file", () => join(folder, "none.log"), /none\.log cannot be read: no such file/],
   ["a folder", () => folder, /cannot be read: illegal operation on a directory/],
   ["a compressed file", () => fileOf(gzipSync(LINE)), /is compressed\. Run `zcat/],
+  ["a file of zstd", () => fileOf(Buffer.from("28b52ffd2400", "hex")), /is compressed\. Run `zstdcat/],
+  ["a binary journal", () => fileOf("LPKSHHRH\0\0"), /is a binary journal\. Run `journalctl --file/],
 ])("%s is the owner's mistake", async (_, path, message) => {
   const fault: unknown = await run(path()).catch((caught: unknown) => caught);
   expect(fault).toBeInstanceOf(OwnerError);

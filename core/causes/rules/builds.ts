@@ -1,4 +1,5 @@
 import { anyOf, type Rule } from "../rule";
+import { EUGR, issue, OUR_KEYS, VLLM_GUIDE } from "../sources";
 
 export const BUILD_RULES: Rule[] = [
   {
@@ -6,17 +7,21 @@ export const BUILD_RULES: Rule[] = [
     pattern: /Python\.h: No such file|Could NOT find Python\w* \(missing.{0,80}(?:INCLUDE|Development)/,
     cause: "Python's headers are missing. Builds need them, and so does Triton at run time.",
     fix: "Add `python3-dev` to each host's `packages`. An `image` must bring its own.",
+    source: OUR_KEYS,
   },
   {
     code: "cuda-toolkit-missing",
     pattern: anyOf(
       /CUDA_HOME (?:environment variable )?is not set|Could not find nvcc|nvcc: (?:command )?not found/,
       /No such file or directory: '\S{0,200}nvcc'|No CMAKE_CUDA_COMPILER|Cannot find ptxas/,
+      /fatal error: (?:cuda\w{0,20}|nvrtc|curand\w{0,9}|cublas\w{0,9}|cusparse|nv\/target)(?:\.h)?: No such file/,
+      /cannot find -l(?:cuda|nvrtc|cublas)|CUDA compiler and CUDA toolkit headers are incompatible/,
     ),
-    cause: "The CUDA toolkit was not found.",
+    cause: "The CUDA toolkit was not found, or not the whole of one version.",
     fix:
-      "Install it at /usr/local/cuda, and remove `CUDA_HOME` and `PATH` from `env`. An `image` must bring its " +
-      "own.",
+      "Install `cuda-toolkit-13-0` at /usr/local/cuda, and remove `CUDA_HOME` and `PATH` from `env`. An `image` " +
+      "must bring its own.",
+    source: VLLM_GUIDE,
   },
   {
     code: "program-missing",
@@ -26,6 +31,7 @@ export const BUILD_RULES: Rule[] = [
     ),
     cause: "A program that is needed is not installed, or not on the PATH.",
     fix: "Add it to each host's `packages` or to the runtime's `packages`. For an `image`, check `entrypoint`.",
+    source: OUR_KEYS,
   },
   {
     code: "requirements-unmet",
@@ -36,6 +42,7 @@ export const BUILD_RULES: Rule[] = [
     ),
     cause: "No set of packages meets the requirements. Pins conflict, or a package has no build for arm64.",
     fix: "Loosen or correct the runtime's `packages`, or choose another `package` or `source.ref`.",
+    source: OUR_KEYS,
   },
   {
     code: "download-failed",
@@ -46,12 +53,17 @@ export const BUILD_RULES: Rule[] = [
     ),
     cause: "A server could not be found or reached.",
     fix: "Check the host's DNS and its way to the internet, or set `mirrors`. Then run `pulumi up` again.",
+    source: OUR_KEYS,
   },
   {
     code: "patch-rejected",
-    pattern: /patch does not apply|error: patch failed|Hunk #\d+ FAILED|error: corrupt patch|^CONFLICT \(/,
-    cause: "A patch does not fit this version of vLLM. It may have been merged there.",
+    pattern: anyOf(
+      /patch does not apply|error: patch failed|Hunk #\d+ FAILED|error: corrupt patch|^CONFLICT \(/,
+      /^error: \S{1,200}\.(?:py|cuh?|h|cpp|txt): (?:No such file|does not exist in index)|Reversed \(or previously applied\)/,
+    ),
+    cause: "A patch does not fit this version of vLLM. Often it has been merged there.",
     fix: "Update or remove it in `source.patches` or `mods`, or pin the `source.ref` that it was made for.",
+    source: issue(EUGR, 167),
   },
   {
     code: "cmake-failed",
@@ -59,6 +71,7 @@ export const BUILD_RULES: Rule[] = [
     isFatal: true,
     cause: "CMake could not configure the build. The lines under this one say why.",
     fix: "Add what it misses to the host's `packages`, or correct `source.env` or `source.cudaArchList`.",
+    source: OUR_KEYS,
   },
   {
     code: "compile-error",
@@ -66,9 +79,11 @@ export const BUILD_RULES: Rule[] = [
       /\.(?:cu|cuh|c|cc|cpp|h|hpp|inl)(?:\(\d+\)|:\d+(?::\d+)?): (?:fatal |catastrophic )?error(?: #[\w-]+)?:/,
       /^(?:ptxas|nvcc|nvlink) .{0,200}(?:error|fatal) *:|undefined reference to |\bld: cannot find/,
     ),
+    isAboutKernel: true,
     cause: "The compiler or linker rejected the source.",
     fix:
-      "Check `source.patches`, or pin a `source.ref` that is known to build with this CUDA. During a start, use " +
-      "another `runtime`.",
+      "For a build, check `source.patches`, or pin a `source.ref` that is known to build with this CUDA. During a " +
+      "start, a newer `runtime` often has the kernel mended or precompiled.",
+    source: OUR_KEYS,
   },
 ];

@@ -1,4 +1,15 @@
 import { anyOf, type Rule } from "../rule";
+import {
+  DRIVER_GUIDE,
+  EUGR,
+  issue,
+  OUR_COMMANDS,
+  OUR_KEYS,
+  PULSAR_GUIDE,
+  TONY_DEEPSEEK,
+  VLLM,
+  VLLM_GUIDE,
+} from "../sources";
 
 export const HOST_RULES: Rule[] = [
   {
@@ -6,21 +17,29 @@ export const HOST_RULES: Rule[] = [
     pattern: /Driver\/library version mismatch|NVRM: API mismatch|unsupported display driver \/ cuda driver/,
     cause: "The driver's libraries are not those of the loaded kernel module, as after an upgrade.",
     fix: "Reboot the host. If that does not help, bring all NVIDIA packages to one version.",
+    source: DRIVER_GUIDE,
   },
   {
     code: "driver-too-old",
     pattern: anyOf(
       /driver version is insufficient|driver on your system is too old|compiled with an unsupported toolchain/,
       /unsatisfied condition: cuda/,
+      /UNSUPPORTED_PTX_VERSION|cudaErrorUnsupportedPtxVersion/,
     ),
-    cause: "The runtime was built for a newer CUDA than the host's driver supports.",
-    fix: "Use a `runtime` made for the CUDA version that `nvidia-smi` shows, or upgrade the driver on every host.",
+    cause:
+      "The runtime was compiled with a newer CUDA than the host's driver supports. Often the toolkit was upgraded " +
+      "and the driver was not.",
+    fix:
+      "Point /usr/local/cuda at the toolkit whose version `nvidia-smi` shows, and run `pulumi up` to build again. " +
+      "For a `package` or an `image`, take one made for that version, or upgrade the driver on every host.",
+    source: issue(VLLM, 47397),
   },
   {
     code: "container-lost-gpu",
     pattern: /Failed to initialize NVML: Unknown Error|NVMLError_Unknown/,
     cause: "A running container lost its GPU, as happens when systemd reloads its units.",
     fix: "Run `dgx-spark restart`, which makes the container again.",
+    source: issue("NVIDIA/nvidia-container-toolkit", 48),
   },
   {
     code: "gpu-missing",
@@ -33,34 +52,46 @@ export const HOST_RULES: Rule[] = [
     fix:
       "Check `nvidia-smi` on the host, and reboot it if its driver was just upgraded. For a host with no GPU, " +
       "give the runtime `device: cpu`.",
+    source: VLLM_GUIDE,
   },
   {
     code: "gpu-fault",
     pattern: /NVRM: Xid |has fallen off the bus|uncorrectable ECC error/,
-    cause:
-      "The driver reports a fault on the GPU. Xid 13, 31 and 43 come from a program, most others from the " +
-      "machine.",
+    cause: "The driver reports a fault of the GPU or its firmware, and not of a program.",
     fix:
-      "Run `dgx-spark restart`. If it comes back, cut the host's power for a minute, and set its " +
-      "`maxGpuClockMhz`.",
+      "Reboot the host. If it comes back, cut the host's power for a minute, and set its `maxGpuClockMhz`, which " +
+      "often helps.",
+    source: issue(TONY_DEEPSEEK, 31),
   },
   {
     code: "disk-space",
     pattern: /No space left on device|no space left on device|Disk quota exceeded/,
     cause: "The disk is full.",
     fix: "Run `dgx-spark prune`, which removes runtimes and weights that are no longer used, or free other space.",
+    source: OUR_COMMANDS,
+  },
+  {
+    code: "open-files",
+    pattern: /Too many open files/,
+    cause: "A process reached its limit of open files, which is often 1,024 in a container.",
+    fix:
+      "A container started by hand needs `--ulimit nofile=1048576`. Here the limit is that high already, so look " +
+      "for a client that leaves its connections open.",
+    source: issue("verl-project/verl", 2047),
   },
   {
     code: "permission-denied",
     pattern: /PermissionError|Permission denied(?! \(publickey)|permission denied while|Read-only file system/,
     cause: "A file or socket is closed to this user. Often a container that ran as root made it.",
     fix: "Give it back with `chown`. An `image` that must write to its own folders needs `runAsRoot: true`.",
+    source: PULSAR_GUIDE,
   },
   {
     code: "image-wrong-platform",
     pattern: /[Ee]xec format error|no matching manifest for linux/,
     cause: "The image or program is for another processor. A Spark is arm64.",
     fix: "Set the runtime's `image` to an arm64 build.",
+    source: OUR_KEYS,
   },
   {
     code: "image-differs",
@@ -69,6 +100,7 @@ export const HOST_RULES: Rule[] = [
       "A launcher found other image IDs on two hosts. Docker's two image stores give different IDs to the same " +
       "content.",
     fix: "Give the name as the runtime's `image` and run `pulumi up`, which compares the content and not the ID.",
+    source: issue(EUGR, 327),
   },
   {
     code: "image-unavailable",
@@ -77,5 +109,6 @@ export const HOST_RULES: Rule[] = [
     fix:
       "Correct the runtime's `image`. For a private one, set `registryUser` and run `pulumi config set --secret " +
       "registryPassword`.",
+    source: OUR_KEYS,
   },
 ];

@@ -5,7 +5,9 @@ import { KERNEL_RULES } from "./kernels";
 import { MEMORY_RULES } from "./memory";
 import { MODEL_RULES } from "./models";
 import { NETWORK_RULES } from "./network";
+import { PACKAGE_RULES } from "./packages";
 import { RAY_RULES } from "./ray";
+import { REQUEST_RULES } from "./requests";
 import { SETTING_RULES } from "./settings";
 import { SYMPTOM_RULES } from "./symptoms";
 
@@ -16,7 +18,9 @@ export const RULES: Rule[] = [
   ...MEMORY_RULES,
   ...SETTING_RULES,
   ...MODEL_RULES,
+  ...REQUEST_RULES,
   ...KERNEL_RULES,
+  ...PACKAGE_RULES,
   ...HOST_RULES,
   ...BUILD_RULES,
   ...SYMPTOM_RULES,

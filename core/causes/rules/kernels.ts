@@ -1,28 +1,81 @@
 import { anyOf, type Rule } from "../rule";
+import { EUGR, issue, MIA_DEEPSEEK, pull, VLLM, VLLM_GUIDE } from "../sources";
 
 export const KERNEL_RULES: Rule[] = [
+  {
+    code: "kernel-load-refused",
+    pattern: anyOf(
+      /(?:CUDA error|\[CUDA\]): operation not permitted(?! when)/,
+      /CUDA_ERROR_NOT_PERMITTED|cudaErrorNotPermitted/,
+    ),
+    isFatal: true,
+    cause:
+      "CUDA refused to load a kernel that was first needed while serving. GB10s often show this after hours or " +
+      "days, or at a first very long prompt, with no change to blame.",
+    fix:
+      "A restart cures it, and the supervisor makes one. If it returns, use another `runtime`, or remove " +
+      "`args.speculative-config`.",
+    source: issue(MIA_DEEPSEEK, 266),
+  },
+  {
+    code: "deepgemm-failed",
+    pattern: anyOf(
+      /(?:[Aa]ssertion|CUDA driver|CUDA runtime|NVRTC) error \(?.{0,200}(?:deep_?gemm|DeepGEMM|csrc\/(?:apis|jit)|jit\/\w{1,30}\.hpp)/,
+      /Unknown SF transformation|DeepGEMM backend is not available|requires DeepGEMM/,
+    ),
+    cause: "DeepGEMM has no kernel for this GPU or this checkpoint. It chooses its own, whatever vLLM was built for.",
+    fix:
+      "Use a newer `runtime`: vLLM has had a DeepGEMM with kernels for the GB10 since 2026-08-12. Or set " +
+      "`VLLM_USE_DEEP_GEMM: 0` in `env`, which is not enough for DeepSeek V4.",
+    source: issue(VLLM, 52732),
+  },
   {
     code: "ptxas-too-old",
     pattern: anyOf(
       /is not defined for option 'gpu-name'|Unsupported gpu architecture|Unsupported \.version \d/,
       /invalid value for --gpu-architecture/,
+      /SM 12\.x requires CUDA|FlashInfer requires (?:GPUs with )?sm75/,
     ),
-    cause: "The compiler predates this GPU. Triton bundles such a ptxas, and the GB10 needs CUDA 12.9 or later.",
+    cause:
+      "The CUDA compiler in use predates this GPU, which needs CUDA 12.9 or later. Often it is the ptxas that " +
+      "Triton bundles.",
     fix:
-      "Remove `TRITON_PTXAS_PATH` from `env`, so that the toolkit's is used, or use a `runtime` made for CUDA 13. " +
-      "For a build, check `source.cudaArchList`.",
+      "`TRITON_PTXAS_PATH` must be /usr/local/cuda/bin/ptxas, and /usr/local/cuda must be CUDA 13. The first is " +
+      "the default here, so remove it and `CUDA_HOME` from `env`, or use a `runtime` made for CUDA 13. For a " +
+      "build, check `source.cudaArchList`.",
+    source: issue("triton-lang/triton", 8539),
   },
   {
     code: "arch-needs-suffix",
     pattern: /(?:Instruction|Feature) '.{1,80}' not supported on \.target/,
     cause: "A kernel uses instructions that its target lacks. FP4 needs a target with the suffix a or f.",
     fix: 'Set `source.cudaArchList: "12.0 12.1"`, or `12.1a` for a fork that builds for 12.1 itself.',
+    source: issue(VLLM, 36835),
   },
   {
     code: "nvfp4-unsupported",
     pattern: /kernels unavailable for ModelOptNvFp4|No NvFp4 MoE backend supports|does not support NVFP4/,
     cause: "This vLLM has no NVFP4 kernels for this model on this GPU. A mixture of experts needs 0.12 or later.",
-    fix: "Use a newer `runtime`, or an AWQ or FP8 checkpoint as `model`.",
+    fix:
+      "Use a newer `runtime`. Remove any variable in `env` that chooses FlashInfer's MoE kernels, and try " +
+      "`args.moe-backend: marlin`, which often runs what the others do not.",
+    source: issue(VLLM, 30163),
+  },
+  {
+    code: "fp8-kernel-failed",
+    pattern: /cutlass_gemm_caller.{0,300}(?:Error Internal|Invalid status)|cutlass_scaled_mm.{0,200}Error Internal/,
+    cause: "This build's CUTLASS kernel for FP8 does not run on a GB10. Often the build is one for CUDA 12.",
+    fix:
+      "Set `VLLM_DISABLED_KERNELS: CutlassFp8BlockScaledMMKernel` in `env`, so that Triton's slower kernel is " +
+      "used, or use a newer `runtime` made for CUDA 13.",
+    source: issue(VLLM, 43367),
+  },
+  {
+    code: "fp4-kernel-failed",
+    pattern: /Failed to (?:run|initialize) cutlass (?:FP4|TMA WS)|\[FP4 gemm Runner\]/,
+    cause: "This build's CUTLASS kernels for FP4 do not suit a GB10.",
+    fix: "Use a newer `runtime`. Until then `args.moe-backend: marlin` and `args.linear-backend: marlin` often work.",
+    source: pull(VLLM, 38423),
   },
   {
     code: "kernel-missing",
@@ -30,75 +83,104 @@ export const KERNEL_RULES: Rule[] = [
       /no kernel image is available|kernel image is invalid|No compiled \w+ (?:kernel )?for/,
       /No supported CUDA architectures found|Failed to (?:run|initialize) cutlass|kErrorInternal/,
       /cutlass.{0,300}Error Internal|^RuntimeError: Error Internal|Unsupported architecture$/,
+      /This kernel only supports sm|only supports? SM\d|expects arch to be one of|does not support backend .{1,40} with capability/,
     ),
-    cause: "The runtime has no kernel for this quantization that runs on this GPU.",
+    isAboutKernel: true,
+    cause: "A kernel that vLLM chose is not in this runtime for this GPU.",
     fix:
-      'Use a `runtime` built from `source` with `cudaArchList: "12.0 12.1"`, or a checkpoint in another ' +
-      "quantization.",
+      "Often a newer `runtime` has it, if it is made for CUDA 13 and the GB10, as the default is. Otherwise choose " +
+      "another `args.moe-backend`, `args.linear-backend` or `args.attention-backend`.",
+    source: pull(EUGR, 151),
   },
   {
     code: "kernel-too-large",
     pattern: /out of resource: shared memory/,
-    cause: "A Triton kernel needs more shared memory than this GPU has.",
-    fix: "Try another `args.attention-backend` or `args.kv-cache-dtype`, or a newer `runtime`.",
+    isAboutKernel: true,
+    cause: "A kernel needs more shared memory than a GB10 has. Often it is Triton's attention with an FP8 cache.",
+    fix:
+      "Remove `args.kv-cache-dtype`, try another `args.attention-backend`, or use a newer `runtime` with smaller " +
+      "tiles for this GPU.",
+    source: issue(VLLM, 53748),
   },
   {
     code: "triton-compile-failed",
     pattern: /Failures have been detected while processing an MLIR|PassManager::run failed|Triton PTX codegen error/,
     weight: "vague",
+    isAboutKernel: true,
     cause: "Triton could not compile a kernel for this GPU.",
-    fix: "Try another `args.attention-backend` or `args.kv-cache-dtype`, or a `runtime` with a newer Triton.",
+    fix:
+      "Often Triton does not suit torch, so remove both from the runtime's `packages`. Otherwise try another " +
+      "`args.attention-backend` or `args.kv-cache-dtype`, or a newer `runtime`.",
+    source: VLLM_GUIDE,
   },
   {
     code: "compile-cache-damaged",
-    pattern: /^FileNotFoundError: .{0,200}\/(?:\.triton\/cache|torch_compile_cache)\//,
-    cause: "A compiled kernel is missing from its cache. Two processes wrote it at once, or one was cut off.",
-    fix: "Run `dgx-spark restart`. If it comes back, delete the cache that the line names, on that host.",
+    pattern: anyOf(
+      /^(?:FileNotFoundError|OSError|ImportError): .{0,200}\/(?:\.triton\/cache|torch_compile_cache|torchinductor\w{0,30})\/(?!.{0,300}undefined symbol)/,
+      /corrupted compilation artifact|Bytes object is corrupted|\/\.cache\/.{1,300}\.so: (?:file too short|invalid ELF)/,
+    ),
+    cause:
+      "A compiled kernel in a cache is missing or damaged. Often two processes wrote it at once, or one was cut " +
+      "off.",
+    fix:
+      "Delete the cache that the line names, under /var/lib/dgx-spark/cache on that host, and run `dgx-spark " +
+      "restart`. `VLLM_DISABLE_COMPILE_CACHE: 1` in `env` does without torch.compile's.",
+    source: issue(VLLM, 21858),
   },
   {
     code: "cuda-forked",
     pattern: /Cannot re-initialize CUDA in forked subprocess/,
     cause: "Something used the GPU before vLLM forked its workers, often a plugin or the model's own code.",
     fix: "Set `VLLM_WORKER_MULTIPROC_METHOD: spawn` in the model's `env`.",
+    source: VLLM_GUIDE,
+  },
+  {
+    code: "graph-capture-failed",
+    pattern:
+      /when stream is capturing|cudaErrorStreamCaptureUnsupported|STREAM_CAPTURE_UNSUPPORTED|tensors during CUDA graph capture/,
+    cause: "Something did work that CUDA does not allow while it records a graph.",
+    fix:
+      "Set `args.compilation-config: { cudagraph_mode: PIECEWISE }`, or else `args.enforce-eager: true`. It is " +
+      "often a bug of one build or of speculation, so another `runtime` or no `args.speculative-config` may keep " +
+      "the graphs.",
+    source: issue("noonghunna/club-3090", 106),
+  },
+  {
+    code: "workspace-too-small",
+    pattern: /Buffer overflow when allocating memory for|Failed to allocate memory for batch_(?:prefill|decode)/,
+    cause: "FlashInfer's workspace is too small for this many heads and tokens at once.",
+    fix:
+      "Set `VLLM_FLASHINFER_WORKSPACE_BUFFER_SIZE: 1073741824` in `env`, or lower `args.max-num-batched-tokens` " +
+      "and `args.max-num-seqs`. A newer `runtime` often sizes it by itself.",
+    source: pull(VLLM, 48428),
+  },
+  {
+    code: "cublas-mismatch",
+    pattern: /CUBLAS_STATUS_(?:INVALID_VALUE|NOT_INITIALIZED)/,
+    cause:
+      "cuBLAS refused a call. Often its two libraries come from different installs, one from the toolkit and one " +
+      "from torch.",
+    fix:
+      "Remove `LD_LIBRARY_PATH` from `env`, or set it to nothing for an `image`, and remove any `nvidia-cublas` " +
+      "from the runtime's `packages`. If memory was full, lower `args.gpu-memory-utilization`.",
+    source: issue(VLLM, 35608),
   },
   {
     code: "kernel-fault",
     pattern: anyOf(
       /illegal memory access|an illegal instruction was|misaligned address|unspecified launch failure/,
       /device-side assert triggered|cudaErrorIllegal/,
+      /CUDA_ERROR_(?:ILLEGAL|MISALIGNED|LAUNCH_FAILED)|block: \[[\d,]{5,30}\], thread: \[[\d,]{5,30}\] Assertion/,
+      /NVRM: Xid \([\w:.]{1,30}\): (?:13|31|43),/,
     ),
     isFatal: true,
+    isAboutKernel: true,
     cause: "A GPU kernel crashed. CUDA reports that late, so the traceback may point elsewhere.",
     fix:
-      "Try `args.enforce-eager: true`, no `args.speculative-config`, or another `runtime`. `CUDA_LAUNCH_BLOCKING: " +
-      "1` in `env` shows the kernel.",
-  },
-  {
-    code: "wrong-cuda-build",
-    pattern: anyOf(
-      /lib(?:cudart|cublas\w*|nvrtc|torch_cuda|c10_cuda)\.so[.\d]*: cannot open|Torch not compiled with CUDA/,
-      /is not built with CUDA/,
-    ),
-    cause: "torch or vLLM was built for another CUDA, or for none. A Spark has CUDA 13 alone.",
-    fix: "Use cu130 builds in the runtime's `package` and `packages`, and remove any entry that replaces torch.",
-  },
-  {
-    code: "symbol-missing",
-    pattern: /undefined symbol: |'_OpNamespace' '\w+' object has no attribute|operator \w+::\w+ does not exist/,
-    cause: "A compiled library lacks a function. It was built for another torch, or its build left a kernel out.",
-    fix: "Remove what replaces torch from the runtime's `packages`, or build a newer `source.ref`.",
-  },
-  {
-    code: "package-missing",
-    pattern: /No module named '|ImportError: cannot import name|flashinfer-\S+ version \S+ does not match/,
-    cause: "A Python package is missing from the runtime, or is of the wrong version.",
-    fix: "Add it to the runtime's `packages`, at a version that suits this vLLM.",
-  },
-  {
-    code: "library-missing",
-    pattern: /\.so[.\d]*: cannot open shared object file(?<!libcuda\.so.{0,40})/,
-    cause: "A shared library is missing.",
-    fix: "Add its apt package to each host's `packages`, or its wheel to the runtime's `packages`.",
+      "It is often a bug that a newer `runtime` has fixed. Until then try `args.enforce-eager: true`, no " +
+      "`args.speculative-config`, or another `args.moe-backend` or `args.attention-backend`, one at a time. " +
+      "`CUDA_LAUNCH_BLOCKING: 1` in `env` shows the kernel.",
+    source: pull(VLLM, 38423),
   },
   {
     code: "fp8-kernel-fallback",
@@ -109,5 +191,6 @@ export const KERNEL_RULES: Rule[] = [
     fix:
       "Remove `VLLM_DISABLED_KERNELS` from `env`, unless you set it to avoid a crash, and compare with " +
       "`dgx-spark bench`.",
+    source: issue(VLLM, 43367),
   },
 ];

@@ -1,4 +1,5 @@
 import { anyOf, type Rule } from "../rule";
+import { EUGR, FLASHINFER, inVllm, issue, MIA_GLM, PLAYBOOKS, pull, VLLM_GUIDE } from "../sources";
 
 function reachableShare(message: string): string | undefined {
   const [, free, total] = /\(([\d.]+)\/([\d.]+) GiB\)/.exec(message) ?? [];
@@ -6,17 +7,37 @@ function reachableShare(message: string): string | undefined {
   return share > 0 ? `At most ${share.toFixed(2)} was free.` : undefined;
 }
 
+const KILLED_BY_DAEMON =
+  /sending SIG(?:KILL|TERM) to process \d+ uid |^Killed \/\S{1,300} due to memory (?:pressure|used)/;
+
+function killingDaemon(message: string): string | undefined {
+  if (!KILLED_BY_DAEMON.test(message)) return undefined;
+  const daemon = message.startsWith("Killed") ? "systemd-oomd" : "earlyoom";
+  return (
+    `It was ${daemon} that killed, and it often acts while a model could still serve. The supervisor guards ` +
+    `memory itself, so you can run \`sudo systemctl disable --now ${daemon}\`.`
+  );
+}
+
 export const MEMORY_RULES: Rule[] = [
+  {
+    code: "loader-budget",
+    pattern: /exceeds device memory budget/,
+    cause: "The instanttensor loader found too little free memory, often because it counts the page cache as used.",
+    fix: "Run `dgx-spark restart`, which drops the page cache before the start, or remove `args.load-format`.",
+    source: issue(MIA_GLM, 205),
+  },
   {
     code: "memory-not-free",
     pattern: /is less than desired GPU memory utilization/,
     cause:
-      "Less memory is free than `gpu-memory-utilization` asks for. Another process holds it, or the share is too " +
-      "high for a Spark.",
+      "Less memory is free than `gpu-memory-utilization` asks for. Often another process or the page cache holds " +
+      "it, or the share is too high for a Spark.",
     fix:
-      "Stop what `dgx-spark doctor` names, such as a leftover VLLM::EngineCore, or lower " +
-      "`args.gpu-memory-utilization`.",
+      "Stop what `dgx-spark doctor` names, such as a leftover VLLM::EngineCore, and start again, which drops the " +
+      "page cache. Otherwise lower `args.gpu-memory-utilization`.",
     detail: reachableShare,
+    source: issue(MIA_GLM, 47),
   },
   {
     code: "kv-cache-too-small",
@@ -30,20 +51,24 @@ export const MEMORY_RULES: Rule[] = [
       /(?:maximum model length is |stored in KV cache \()(\d+)/
         .exec(message)?.[1]
         ?.replace(/.+/, "$& tokens would fit."),
+    source: issue(EUGR, 396),
   },
   {
     code: "kv-cache-none",
     pattern: /No available memory for the cache blocks/,
     cause: "The weights and CUDA graphs leave no memory for the KV cache.",
     fix:
-      "Raise `args.gpu-memory-utilization`, set `args.enforce-eager: true`, or give the model more `hosts`. " +
-      "`dgx-spark fit` shows what would fit.",
+      "Raise `args.gpu-memory-utilization`, lower `args.max-num-batched-tokens`, set `args.enforce-eager: true`, " +
+      "or give the model more `hosts`. A second start often has more room than a first. `dgx-spark fit` shows what " +
+      "would fit.",
+    source: pull(EUGR, 286),
   },
   {
     code: "mamba-cache-too-small",
     pattern: /exceeds available Mamba cache/,
     cause: "The cache has fewer Mamba blocks than the sequences that may run at once.",
     fix: "Lower `args.max-num-seqs`, or raise `args.gpu-memory-utilization`.",
+    source: inVllm("config/compilation.py"),
   },
   {
     code: "memory-profiling",
@@ -52,6 +77,7 @@ export const MEMORY_RULES: Rule[] = [
       "Another process freed memory while vLLM measured its own. On a Spark that measurement covers the whole " +
       "host.",
     fix: "Start again with no build, download or other start running, or set `args.kv-cache-memory-bytes`.",
+    source: inVllm("v1/worker/gpu_worker.py"),
   },
   {
     code: "kv-cache-fixed",
@@ -60,12 +86,16 @@ export const MEMORY_RULES: Rule[] = [
     isQuiet: true,
     cause: "The KV cache has a fixed size, so vLLM keeps no room for a long prompt. Too large a size freezes the host.",
     fix: "If the host froze or reset, lower or remove `args.kv-cache-memory-bytes`. `dgx-spark fit` shows the room.",
+    source: issue("AEON-7/vllm-ultimate-dgx-spark", 9),
   },
   {
     code: "driver-out-of-memory",
     pattern: /NV_ERR_NO_MEMORY/,
     cause: "The GPU driver could not get memory. The host may freeze or reset next, with no OOM kill.",
-    fix: "Lower `args.gpu-memory-utilization` or `args.max-model-len`, and raise `supervision.minFreeMemoryGib`.",
+    fix:
+      "Lower `args.gpu-memory-utilization` or `args.max-model-len`, which often helps, and raise " +
+      "`supervision.minFreeMemoryGib`.",
+    source: issue(PLAYBOOKS, 97),
   },
   {
     code: "gpu-out-of-memory",
@@ -77,6 +107,7 @@ export const MEMORY_RULES: Rule[] = [
     fix:
       "If the weights were loading, give the model more `hosts`. Otherwise lower `args.gpu-memory-utilization`, " +
       "`args.max-num-batched-tokens` or `args.max-num-seqs`.",
+    source: VLLM_GUIDE,
   },
   {
     code: "compiler-out-of-memory",
@@ -85,22 +116,27 @@ export const MEMORY_RULES: Rule[] = [
       /'ninja'.{0,400}exit status 137/,
     ),
     isFatal: true,
-    cause: "A compiler was killed for lack of memory. Each nvcc job takes 3 to 8 GiB.",
+    cause: "A compiler was killed for lack of memory. One nvcc job takes up to 10.4 GiB.",
     fix:
       "For a build, lower `source.jobs` or set `source.stopModels: true`. For a start, set `MAX_JOBS: 1` in the " +
-      "model's `env`.",
+      "model's `env`, or do without FlashInfer's compile by `args.moe-backend: cutlass` and `args.linear-backend: " +
+      "cutlass`. A smaller KV cache often does not help, since the compile comes before it.",
+    source: issue(FLASHINFER, 3634),
   },
   {
     code: "host-out-of-memory",
     pattern: anyOf(
       /[Oo]ut of memory: Killed process|invoked oom-killer|oom-kill\b|killed by the OOM killer\./,
       /\bOOMKilled(?!\W+false)|^MemoryError|std::bad_alloc|can't allocate memory|Cannot allocate memory/,
+      KILLED_BY_DAEMON,
     ),
     isFatal: true,
     cause: "The host ran out of memory, which on a Spark the GPU shares.",
     fix:
-      "Lower `args.gpu-memory-utilization`. Drop `args.load-format` if the weights fill most of the memory, and " +
+      "Lower `args.gpu-memory-utilization`. Remove `args.load-format` if the weights fill most of the memory, and " +
       "stop other large processes.",
+    source: issue(MIA_GLM, 193),
+    detail: killingDaemon,
   },
   {
     code: "shared-memory",
@@ -112,5 +148,6 @@ export const MEMORY_RULES: Rule[] = [
     fix:
       "Remove stale segments from /dev/shm, and run `dgx-spark restart`. A container started by hand needs " +
       "`--ipc=host`.",
+    source: issue("xorbitsai/inference", 2836),
   },
 ];

@@ -1,4 +1,5 @@
 import { anyOf, type Rule } from "../rule";
+import { file, inVllm, issue, pull, PULSAR_GUIDE, VLLM, VLLM_GUIDE } from "../sources";
 
 export const MODEL_RULES: Rule[] = [
   {
@@ -6,6 +7,7 @@ export const MODEL_RULES: Rule[] = [
     pattern: /GatedRepoError|(?:Cannot|trying to) access (?:a )?gated repo|Access to model \S+ is restricted/,
     cause: "The model is gated, and no token with access to it was given.",
     fix: "Accept its licence on the Hub, and run `pulumi config set --secret hfToken`.",
+    source: issue("ray-project/ray", 54812),
   },
   {
     code: "model-not-cached",
@@ -17,6 +19,7 @@ export const MODEL_RULES: Rule[] = [
     fix:
       "Run `pulumi up`, which puts whole weights on each host. If the model's own code fetches more, set " +
       "`HF_HUB_OFFLINE: 0` in its `env`.",
+    source: PULSAR_GUIDE,
   },
   {
     code: "model-not-found",
@@ -27,6 +30,7 @@ export const MODEL_RULES: Rule[] = [
     ),
     cause: "There is no model at this name, revision or path. A private repository looks the same without a token.",
     fix: "Correct the model's `model` or `revision`. For a private one, run `pulumi config set --secret hfToken`.",
+    source: inVllm("transformers_utils/config.py"),
   },
   {
     code: "weights-damaged",
@@ -36,17 +40,36 @@ export const MODEL_RULES: Rule[] = [
     ),
     cause: "A weight file is missing, cut short or a dangling link.",
     fix: "Run `pulumi up`, which verifies each file and fetches it again. If `model` is a folder, mend that first.",
+    source: inVllm("model_executor/model_loader/default_loader.py"),
+  },
+  {
+    code: "draft-is-dspark",
+    pattern: /KeyError: '[\w.]{1,60}mtp_block\.main_(?:norm|proj)|ships a DSpark drafter/,
+    cause: "The checkpoint has a DSpark draft, which was loaded as an MTP head.",
+    fix: "Set `method: dspark` and `num_speculative_tokens: 5` in `args.speculative-config`.",
+    source: pull(VLLM, 52165),
+  },
+  {
+    code: "gptq-dropped",
+    pattern: /desc_act=True\) is no longer/,
+    cause: "vLLM 0.30 and later refuse a GPTQ checkpoint with `desc_act`.",
+    fix: "Use a `runtime` with vLLM 0.29, or another quantization as `model`.",
+    source: inVllm("model_executor/layers/quantization/utils/gptq_utils.py"),
   },
   {
     code: "weights-mismatch",
     pattern: anyOf(
       /weights were not initialized from checkpoint|There is no module or parameter named|size mismatch for /,
       /Attempted to load weight|KeyError: '[\w.]{0,60}(?:layers|blocks)\.\d+\./,
+      /KeyError: '[\w.]{0,100}(?:weight|_scale\w{0,6}|qweight|bias)'|Tried to load weights of size/,
     ),
     cause:
-      "The checkpoint's tensors are not those that this vLLM expects of the model. Usually its quantization is " +
-      "too new, or a shard is missing.",
-    fix: "Use the `runtime` that the model's card names, or another checkpoint as `model`.",
+      "The checkpoint's tensors are not those that this vLLM expects of the model. Often its quantization is too " +
+      "new, or a shard is missing.",
+    fix:
+      "Use a newer `runtime` or the one that the model's card names, and remove `args.quantization`. Otherwise " +
+      "take another checkpoint as `model`.",
+    source: issue("vllm-project/llm-compressor", 959),
   },
   {
     code: "model-unsupported",
@@ -57,6 +80,17 @@ export const MODEL_RULES: Rule[] = [
     ),
     cause: "This runtime's vLLM or Transformers does not know the model's architecture.",
     fix: "Use a newer `runtime`, or add a newer `transformers` to its `packages`.",
+    source: issue("timothystewart6/vllm-gb10", 105),
+  },
+  {
+    code: "tokenizer-too-new",
+    pattern: /Tokenizer class \w{1,60} does not exist/,
+    cause:
+      "The tokenizer's class is not in this runtime. Often Transformers 5 saved it, and the runtime has version 4.",
+    fix:
+      "Add `transformers>=5` to the runtime's `packages`, or use a newer `runtime`. A class from the model's own " +
+      "code needs `args.trust-remote-code: true`.",
+    source: issue("huggingface/transformers", 47553),
   },
   {
     code: "vocabulary-missing",
@@ -65,12 +99,14 @@ export const MODEL_RULES: Rule[] = [
     fix:
       "Remove `TIKTOKEN_ENCODINGS_BASE` from `env` and run `pulumi up`, which stages the file. Without internet, " +
       "set `mirrors.tiktoken`.",
+    source: issue(VLLM, 22525),
   },
   {
     code: "hub-rate-limit",
     pattern: /429 (?:Client Error|Too Many Requests).{0,80}(?:huggingface|hf\.co)/,
     cause: "The Hub limits how often it may be asked.",
     fix: "Wait five minutes. A token raises the limit: run `pulumi config set --secret hfToken`.",
+    source: file("huggingface/huggingface_hub", "v2.8.0", "src/huggingface_hub/utils/_http.py"),
   },
   {
     code: "weights-downloaded-late",
@@ -79,5 +115,6 @@ export const MODEL_RULES: Rule[] = [
     isQuiet: true,
     cause: "A rank spent minutes of the start fetching weights, while any others waited in silence.",
     fix: "Remove `HF_HUB_OFFLINE` from `env`. `pulumi up` puts the weights on every host before the start.",
+    source: VLLM_GUIDE,
   },
 ];

@@ -1,4 +1,17 @@
 import { anyOf, type Rule } from "../rule";
+import {
+  EUGR,
+  file,
+  inNccl,
+  issue,
+  MIA_DEEPSEEK,
+  PLAYBOOKS,
+  pull,
+  PULSAR_GUIDE,
+  TONY_DEEPSEEK,
+  VLLM,
+  VLLM_GUIDE,
+} from "../sources";
 
 export const NETWORK_RULES: Rule[] = [
   {
@@ -8,16 +21,18 @@ export const NETWORK_RULES: Rule[] = [
     fix:
       "Check the cables with `dgx-spark doctor`. A ring needs `link.topology: ring` and a runtime with NCCL " +
       "2.30.7 or later.",
+    source: issue(EUGR, 252),
   },
   {
     code: "rdma-gid",
     pattern: /ibv_modify_qp failed|failed in ncclIbRoceGetVersionNum/,
     cause:
-      "NCCL used a GID that is empty or not RoCE v2 over IPv4. A pinned index has moved, or the port lost its " +
-      "address.",
+      "NCCL used a GID that is empty or not RoCE v2 over IPv4. Often a pinned index has moved, or the port lost " +
+      "its address.",
     fix:
       "Remove `NCCL_IB_GID_INDEX` from `env` and from /etc/nccl.conf. Run `pulumi up`, which restores the link's " +
       "addresses and MTU.",
+    source: issue(TONY_DEEPSEEK, 38),
   },
   {
     code: "rdma-memory-registration",
@@ -28,6 +43,7 @@ export const NETWORK_RULES: Rule[] = [
     fix:
       "On kernel 7.0, boot with `kho=off` or go back to 6.17. Outside this project's units, lift the limit with " +
       "`--ulimit memlock=-1`.",
+    source: issue(EUGR, 389),
   },
   {
     code: "rdma-transfer",
@@ -36,10 +52,11 @@ export const NETWORK_RULES: Rule[] = [
       /async fatal event|NET\/IB: The error is fatal/,
     ),
     isFatal: true,
-    cause: "An RDMA transfer failed. The two ends differ in MTU, one lost its address, or the peer went away.",
+    cause: "An RDMA transfer failed. Often the two ends differ in MTU, one lost its address, or the peer went away.",
     fix:
       "Run `pulumi up`, which restores the link's addresses and MTU, and try each rail with `dgx-spark doctor " +
       "--link`. A switch must pass frames of `link.mtu`.",
+    source: issue(TONY_DEEPSEEK, 38),
   },
   {
     code: "rdma-missing",
@@ -49,6 +66,7 @@ export const NETWORK_RULES: Rule[] = [
     ),
     cause: "NCCL found no usable RDMA device, and may not fall back to TCP.",
     fix: "Check the cable and the link with `dgx-spark doctor`. An `image` needs libibverbs with the mlx5 provider.",
+    source: PULSAR_GUIDE,
   },
   {
     code: "nccl-version-mismatch",
@@ -57,12 +75,14 @@ export const NETWORK_RULES: Rule[] = [
     fix:
       "Remove /etc/nccl.conf where the hosts differ, and run `pulumi up`, which gives every host the same " +
       "runtime.",
+    source: inNccl("init.cc"),
   },
   {
     code: "rails-differ",
     pattern: /NCCL WARN Detected mixed local Net device counts/,
     cause: "The ranks found different numbers of RDMA devices. On one host a rail is down or has no address.",
     fix: "Remove `NCCL_IB_HCA` from `env`, and run `pulumi up`, which restores the link's addresses and MTU.",
+    source: inNccl("init.cc"),
   },
   {
     code: "rank-repeated",
@@ -72,6 +92,7 @@ export const NETWORK_RULES: Rule[] = [
     ),
     cause: "Two processes have the same rank or GPU, or a follower was started as a head.",
     fix: "Stop any vLLM that was started by hand. `pulumi up` gives each of the model's `hosts` one rank.",
+    source: inNccl("bootstrap.cc"),
   },
   {
     code: "interface-missing",
@@ -81,6 +102,7 @@ export const NETWORK_RULES: Rule[] = [
     ),
     cause: "A rank was given an interface or an address that its host does not have.",
     fix: "Run `pulumi up`, which restores the link's addresses and MTU. It also names the interface for each host.",
+    source: issue("spark-arena/sparkrun", 275),
   },
   {
     code: "gloo-connect",
@@ -91,21 +113,24 @@ export const NETWORK_RULES: Rule[] = [
     fix:
       "`pulumi up` sets that variable on every rank. Check the link with `dgx-spark doctor`, and let any firewall " +
       "pass all ports on it.",
+    source: VLLM_GUIDE,
   },
   {
     code: "nccl-connect",
     pattern: /NCCL WARN \w{0,9}[Ss]ocket[\w: ]{0,22}[Cc]onnect .{0,120}(?:failed|returned|refused|timed out|No route)/,
     weight: "vague",
     cause:
-      "NCCL could not open a TCP connection to another rank. It chose the wrong interface, a firewall is in the " +
-      "way, or that rank has ended.",
+      "NCCL could not open a TCP connection to another rank. Often it chose the wrong interface, a firewall is in " +
+      "the way, or that rank has ended.",
     fix: "Check the link with `dgx-spark doctor`, and let any firewall pass all ports on it.",
+    source: VLLM_GUIDE,
   },
   {
     code: "port-taken",
     pattern: /[Aa]ddress already in use|EADDRINUSE|port is already allocated/,
     cause: "Another process holds a port that is needed, often a rank left from an earlier start.",
     fix: "Find it with `ss -ltnp` and stop it, or give the model another `port`.",
+    source: PULSAR_GUIDE,
   },
   {
     code: "rank-never-joined",
@@ -117,6 +142,7 @@ export const NETWORK_RULES: Rule[] = [
     weight: "vague",
     cause: "Not every rank reached the meeting point on the head in time.",
     fix: "Read the missing rank's own log with `dgx-spark logs`, and check the link with `dgx-spark doctor`.",
+    source: issue(EUGR, 335),
   },
   {
     code: "collective-timeout",
@@ -130,8 +156,9 @@ export const NETWORK_RULES: Rule[] = [
       "A rank waited in vain for the others in a collective. One of them died or is stuck. NCCL 2.28.9 from PyPI " +
       "can also hang under load.",
     fix:
-      "Read the other ranks' logs with `dgx-spark logs`. If they hold no error, pin a newer `nvidia-nccl-cu13` in " +
-      "the runtime's `packages`.",
+      "Read the other ranks' logs with `dgx-spark logs`. If they hold no error, a newer `nvidia-nccl-cu13` in the " +
+      "runtime's `packages` often helps.",
+    source: issue(VLLM, 42354),
   },
   {
     code: "nccl-failed",
@@ -142,8 +169,18 @@ export const NETWORK_RULES: Rule[] = [
     weight: "vague",
     cause: "NCCL failed. It gives the reason only in an earlier `NCCL WARN` line, which this log lacks.",
     fix:
-      "Read every rank's log with `dgx-spark logs`, and leave `NCCL_DEBUG` out of `env`. A pinned " +
-      "`NCCL_IB_GID_INDEX` is a common reason.",
+      "Read every rank's log with `dgx-spark logs`, and leave `NCCL_DEBUG` out of `env`. Often `NCCL_IB_GID_INDEX` " +
+      "is pinned there and should be removed, or the host runs kernel 7.0 without `kho=off`.",
+    source: pull(MIA_DEEPSEEK, 10),
+  },
+  {
+    code: "gid-table-changed",
+    pattern: /NET\/IB.{0,60}GID table changed/,
+    weight: "notice",
+    isQuiet: true,
+    cause: "An address was applied again on this RDMA device. Clusters often serve on after it.",
+    fix: "Nothing, unless the ranks stall next. Then run `dgx-spark restart`, and see what changes the network.",
+    source: inNccl("transport/net_ib/common.cc"),
   },
   {
     code: "nccl-on-tcp",
@@ -154,6 +191,7 @@ export const NETWORK_RULES: Rule[] = [
     fix:
       "Remove `NCCL_NET` and `NCCL_IB_DISABLE` from `env`, and run `dgx-spark doctor`. A container needs " +
       "/dev/infiniband.",
+    source: PULSAR_GUIDE,
   },
   {
     code: "slow-link",
@@ -162,6 +200,7 @@ export const NETWORK_RULES: Rule[] = [
     isQuiet: true,
     cause: "The port runs at less than 200 Gb/s.",
     fix: "Set the switch's port to 200G, or try another cable. `dgx-spark doctor --link` measures each rail.",
+    source: file(PLAYBOOKS, "0db7c14", "nvidia/multi-sparks-through-switch/README.md"),
   },
   {
     code: "link-one-rail",
@@ -170,5 +209,6 @@ export const NETWORK_RULES: Rule[] = [
     isQuiet: true,
     cause: "NCCL uses one of the port's two RDMA devices, so the link has half its speed.",
     fix: "Give both twins an address, each on a subnet of its own. `link.mode: manage` does that.",
+    source: issue(TONY_DEEPSEEK, 38),
   },
 ];

@@ -1,4 +1,5 @@
 import { anyOf, type Rule } from "../rule";
+import { EUGR, inRay, inVllm, issue, MIA_DEEPSEEK, PLAYBOOKS, pull, VLLM } from "../sources";
 
 export const RAY_RULES: Rule[] = [
   {
@@ -9,12 +10,14 @@ export const RAY_RULES: Rule[] = [
     ),
     cause: "The runtime has no Ray. vLLM and its images no longer bring it.",
     fix: "Set the model's `executor: native`, or add `ray` to the runtime's `packages`.",
+    source: issue(PLAYBOOKS, 109),
   },
   {
     code: "ray-version-mismatch",
     pattern: /Version mismatch: The cluster was started with|Ray version mismatch: cluster/,
     cause: "Ray or Python has another version on this host than on the head.",
     fix: "Run `pulumi up`, which gives every host the same runtime. Stop any Ray that was started by hand.",
+    source: issue("gpustack/gpustack", 1640),
   },
   {
     code: "ray-head-restarted",
@@ -24,6 +27,7 @@ export const RAY_RULES: Rule[] = [
     ),
     cause: "Ray's head was restarted, and the new cluster does not know this node.",
     fix: "Run `dgx-spark restart`, which starts all of Ray's nodes afresh.",
+    source: inRay("_private/node.py"),
   },
   {
     code: "ray-token",
@@ -33,6 +37,7 @@ export const RAY_RULES: Rule[] = [
     ),
     cause: "Ray refused a client whose token is missing or belongs to another cluster.",
     fix: "Run Ray's commands as `dgx-spark exec MODEL -- ray status`. If a rank was refused, run `dgx-spark restart`.",
+    source: inRay("_private/authentication/authentication_token_setup.py"),
   },
   {
     code: "ray-head-unreachable",
@@ -46,6 +51,7 @@ export const RAY_RULES: Rule[] = [
     fix:
       "Look at the head with `dgx-spark logs`, and check the link with `dgx-spark doctor`. A Ray started by hand " +
       "needs `--node-ip-address` on the link.",
+    source: inRay("_private/services.py"),
   },
   {
     code: "ray-node-not-started",
@@ -53,12 +59,14 @@ export const RAY_RULES: Rule[] = [
     weight: "vague",
     cause: "Ray's own processes on this host did not come up, or could not register with the head.",
     fix: "Give `dgx-spark explain` the raylet.err of Ray's session, and check the link with `dgx-spark doctor`.",
+    source: inRay("_private/node.py"),
   },
   {
     code: "ray-already-running",
     pattern: /Ray is trying to start at \S+ but is already running/,
     cause: "Another Ray is running at this address.",
     fix: "Stop that Ray, or set the model's `ray.port`.",
+    source: inRay("scripts/scripts.py"),
   },
   {
     code: "ray-node-address",
@@ -72,12 +80,14 @@ export const RAY_RULES: Rule[] = [
       "`VLLM_HOST_IP` must equal Ray's `--node-ip-address` on each host. `pulumi up` sets both from the link, so " +
       "stop any Ray that was started by hand.",
     detail: (message) => /'node:([\w.:]+)'/.exec(message)?.[1]?.replace(/.+/, "vLLM asked for $&."),
+    source: issue(EUGR, 227),
   },
   {
     code: "ray-gpu-reserved",
     pattern: /Current node has no GPU available/,
-    cause: "Ray has no free GPU on this host. Usually an earlier vLLM still reserves it.",
+    cause: "Ray has no free GPU on this host. Often an earlier vLLM still reserves it.",
     fix: "Stop any vLLM or Ray that was started by hand, and run `dgx-spark restart`.",
+    source: inVllm("v1/executor/ray_utils.py"),
   },
   {
     code: "ray-too-few-gpus",
@@ -91,6 +101,7 @@ export const RAY_RULES: Rule[] = [
     fix:
       "See which host is missing with `dgx-spark status`. `tensorParallel` times `pipelineParallel` must equal " +
       "the number of the model's `hosts`.",
+    source: inVllm("v1/executor/ray_utils.py"),
   },
   {
     code: "ray-memory-monitor",
@@ -100,6 +111,7 @@ export const RAY_RULES: Rule[] = [
     fix:
       "Ray must start with `RAY_memory_monitor_refresh_ms=0` on every host. That is the default here, so remove " +
       "any other value from `env`.",
+    source: pull("MiaAI-Lab/GLM-5.3-Flash-NVFP4-Dual-DGX-Spark", 2),
   },
   {
     code: "ray-node-lost",
@@ -113,12 +125,16 @@ export const RAY_RULES: Rule[] = [
     fix:
       "Look at that host with `dgx-spark logs`. If it lost power under load, set its `maxGpuClockMhz` to about " +
       "2100.",
+    source: issue(MIA_DEEPSEEK, 146),
   },
   {
     code: "ray-channel-timeout",
     pattern: /RayChannelTimeoutError/,
     weight: "vague",
     cause: "A rank did not answer within the time limit of Ray's compiled graph.",
-    fix: "Set the model's `executor: native`, or raise `RAY_CGRAPH_get_timeout` in its `env`.",
+    fix:
+      "Set the model's `executor: native`, which often cures it. With Ray, try `args.enforce-eager: true`, or " +
+      "raise `RAY_CGRAPH_get_timeout` in `env`.",
+    source: pull(VLLM, 40991),
   },
 ];

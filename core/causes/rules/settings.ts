@@ -1,4 +1,5 @@
 import { anyOf, type Rule } from "../rule";
+import { FLASHINFER, inVllm, issue, pull, TONY_DEEPSEEK, VLLM } from "../sources";
 
 export const SETTING_RULES: Rule[] = [
   {
@@ -7,36 +8,59 @@ export const SETTING_RULES: Rule[] = [
     isFatal: true,
     cause: "This runtime's vLLM does not know the flag.",
     fix: "Remove it from the model's `args` (`null` takes away a model file's), or use a `runtime` that has it.",
+    source: issue(VLLM, 31424),
+  },
+  {
+    code: "tools-not-enabled",
+    pattern: /tool choice requires --enable-auto-tool-choice|requires --tool-call-parser/,
+    cause: "Tool calls need two flags, and one is missing.",
+    fix: "Set `args.enable-auto-tool-choice: true`, and the `args.tool-call-parser` that the model's card names.",
+    source: inVllm("entrypoints/common/cli_args.py"),
   },
   {
     code: "flag-value",
     pattern: anyOf(
       /error: argument \S+ |invalid tool call parser|[Rr]easoning parser '\S+' not found|Unknown load_format/,
-      /requires --tool-call-parser|torch\.\w+ is not supported for quantization method/,
+      /torch\.\w{1,20} is not supported for quantization method/,
     ),
     cause: "This runtime's vLLM does not accept the flag's value.",
     fix: "Correct it in the model's `args`, or use a newer `runtime`.",
+    source: inVllm("entrypoints/common/cli_args.py"),
+  },
+  {
+    code: "batch-too-small",
+    pattern:
+      /(?:must be <=|is larger than) max_num_batched_tokens|max_num_batched_tokens \(\d+\) (?:is smaller|must be greater)/,
+    cause: "A cache block, an image or a sequence has more tokens than one step may take.",
+    fix: "Raise `args.max-num-batched-tokens` above the other number in the line. 8192 is often enough.",
+    source: pull(VLLM, 36734),
   },
   {
     code: "async-scheduling",
     pattern: /does not support async scheduling|[Aa]sync scheduling (?:is not|currently only)/,
     cause: "This vLLM cannot schedule asynchronously with the chosen executor or features.",
     fix: "Remove `args.async-scheduling`, or set the model's `executor: native`.",
+    source: inVllm("config/vllm.py"),
   },
   {
     code: "parallelism-indivisible",
     pattern: anyOf(
       /must be divisible by tensor parallel size|not divisible by (?:weight quantization|\d+$|min_thread)/,
       /not aligned with the quantized weight shape/,
+      /must be divisible by (?:ep_size|tp_size|TP)|size_[kn] must divisible by|not divisible by (?:tile_|block_|group_size)/,
     ),
     cause: "The model's heads or quantized blocks cannot be split evenly over this many ranks.",
-    fix: "Choose a `tensorParallel` that divides them, or use `pipelineParallel`.",
+    fix:
+      "Choose a `tensorParallel` that divides them, or use `pipelineParallel`. If it is the experts' blocks, " +
+      "`args.enable-expert-parallel: true` often helps, since it leaves each expert whole.",
+    source: issue(VLLM, 52435),
   },
   {
     code: "pipeline-unsupported",
     pattern: /Pipeline parallelism is (?:not|only) supported/,
     cause: "vLLM cannot split this model into a pipeline.",
     fix: "Use `tensorParallel` in place of `pipelineParallel`.",
+    source: inVllm("config/model.py"),
   },
   {
     code: "too-few-gpus",
@@ -46,20 +70,54 @@ export const SETTING_RULES: Rule[] = [
     ),
     cause: "vLLM was asked for more ranks on a host than it has GPUs. A Spark has one.",
     fix: "List one of the model's `hosts` for each rank, and remove `CUDA_VISIBLE_DEVICES` from `env`.",
+    source: pull(VLLM, 30140),
   },
   {
     code: "context-too-long",
     pattern: /is greater than the derived max_model_len/,
     cause: "`max-model-len` is more than the model was made for.",
     fix: "Lower or remove `args.max-model-len`.",
+    source: inVllm("config/model.py"),
+  },
+  {
+    code: "backend-unsupported",
+    pattern: anyOf(
+      /MoE backend \S+ does not support the deployment|No (?!NvFp4)\w{1,20} MoE backend supports|moe_backend=\S{1,40} is not supported/,
+      /--linear-backend=\S{1,40} was requested but|Failed to find a kernel that can implement/,
+    ),
+    cause:
+      "The chosen MoE or linear backend cannot run this model with these settings, for the reason that the log " +
+      "gives.",
+    fix:
+      "Remove `args.moe-backend` or `args.linear-backend`, or the variable in `env` that forces it, so that vLLM " +
+      "chooses. Or remove the feature that is named. If none was forced, a newer `runtime` often has one.",
+    source: issue(FLASHINFER, 3486),
   },
   {
     code: "attention-backend",
-    pattern: /No valid attention backend found|Selected backend \S+ is not valid for this configuration/,
+    pattern: anyOf(
+      /No valid attention backend found|Selected backend \S+ is not valid for this configuration/,
+      /does not support attention sinks|Sinks are only supported/,
+    ),
     cause:
       "No attention backend, or not the chosen one, supports this model with these settings. The line lists the " +
       "reasons.",
-    fix: "Remove `args.attention-backend` or `args.kv-cache-dtype`, or use a newer `runtime`.",
+    fix:
+      "Remove `args.attention-backend` and any variable in `env` that forces one. If the reason is the cache's " +
+      "type, remove `args.kv-cache-dtype`. Otherwise a newer `runtime` often has a backend for it.",
+    source: inVllm("platforms/cuda.py"),
+  },
+  {
+    code: "kv-cache-dtype",
+    pattern: anyOf(
+      /(?:kv[-_ ]cache|KV cache)(?:[_ ]dtype)?(?: is)? not (?:yet )?supported|Unsupported (?:data type of )?kv[_ ]cache/,
+      /only supports? \w{1,20} kv.cache|does not support \w{1,20} (?:kv|KV).cache/,
+    ),
+    cause: "The model or its attention backend does not take this type of KV cache.",
+    fix:
+      "Set `args.kv-cache-dtype` to the type that the line asks for, or remove it. Another " +
+      "`args.attention-backend` often takes it.",
+    source: pull(VLLM, 14221),
   },
   {
     code: "quantization-mismatch",
@@ -69,6 +127,7 @@ export const SETTING_RULES: Rule[] = [
     ),
     cause: "The checkpoint's quantization is not the one asked for, or this vLLM does not know it.",
     fix: "Remove `args.quantization`, or use a newer `runtime`.",
+    source: inVllm("config/model.py"),
   },
   {
     code: "remote-code",
@@ -78,6 +137,7 @@ export const SETTING_RULES: Rule[] = [
     ),
     cause: "The model needs Python code from its own repository.",
     fix: "If you trust its author, set `args.trust-remote-code: true`.",
+    source: inVllm("transformers_utils/config.py"),
   },
   {
     code: "start-timeout",
@@ -85,7 +145,8 @@ export const SETTING_RULES: Rule[] = [
     weight: "vague",
     cause: "The engine was not ready within vLLM's own time limit. A large model can need more.",
     fix:
-      "Remove `VLLM_ENGINE_READY_TIMEOUT_S` from `env`. A start is then judged by its progress " +
-      "(`supervision.startSilenceSeconds`).",
+      "Remove `VLLM_ENGINE_READY_TIMEOUT_S` from `env`, since the default here is a day. A start is then judged by " +
+      "its progress (`supervision.startSilenceSeconds`).",
+    source: pull(TONY_DEEPSEEK, 19),
   },
 ];

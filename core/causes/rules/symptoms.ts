@@ -1,5 +1,6 @@
 import { anyOf, type Rule } from "../rule";
 import { JOB_CANCELLED, START_STEP } from "../signs";
+import { EUGR, issue, MIA_DEEPSEEK, OUR_COMMANDS, pull, PULSAR_GUIDE, TONY_DEEPSEEK, VLLM } from "../sources";
 
 export const SYMPTOM_RULES: Rule[] = [
   {
@@ -10,7 +11,8 @@ export const SYMPTOM_RULES: Rule[] = [
     ),
     isFatal: true,
     cause: "A process crashed in native code. The stack under this line names the library.",
-    fix: "Try another `runtime`. If the stack is in NCCL, pin a newer `nvidia-nccl-cu13` in its `packages`.",
+    fix: "Another `runtime` often cures it. If the stack is in NCCL, pin a newer `nvidia-nccl-cu13` in its `packages`.",
+    source: issue("NVIDIA/nccl", 2213),
   },
   {
     code: "process-killed",
@@ -20,18 +22,23 @@ export const SYMPTOM_RULES: Rule[] = [
     ),
     weight: "vague",
     isFatal: true,
-    cause: "A process was killed from outside, most often by the kernel for lack of memory.",
-    fix: "Look for the kill in `journalctl -k`. Lower `args.gpu-memory-utilization`, or `source.jobs` for a build.",
+    cause: "A process was killed from outside, often for lack of memory.",
+    fix:
+      "Look for the kill in `journalctl -k` and `journalctl -u earlyoom -u systemd-oomd`. Lower " +
+      "`args.gpu-memory-utilization`, or `source.jobs` for a build.",
+    source: issue(TONY_DEEPSEEK, 31),
   },
   {
     code: "engine-stalled",
     pattern: /RPC call to \w+ timed out|Engine iteration timed out|No heartbeat received from MQLLMEngine/,
     weight: "vague",
     isFatal: true,
-    cause: "A rank did not finish a step in time. It died, or is stuck in a kernel or a collective.",
+    cause: "A rank did not finish a step in time. Often it died, was compiling a kernel, or is stuck in a collective.",
     fix:
-      "Read every rank's log with `dgx-spark logs`. If none holds an error, try `args.enforce-eager: true` or " +
-      "another `runtime`.",
+      "Read every rank's log with `dgx-spark logs`. If one was compiling, set `VLLM_EXECUTE_MODEL_TIMEOUT_SECONDS: " +
+      "1800` in `env` and `supervision.stallSeconds: 1800`. Otherwise try a newer `runtime`, no " +
+      "`args.speculative-config`, or `args.enforce-eager: true`.",
+    source: issue(MIA_DEEPSEEK, 65),
   },
   {
     code: "rank-unresponsive",
@@ -44,6 +51,7 @@ export const SYMPTOM_RULES: Rule[] = [
     fix:
       "Look for an earlier `NCCL WARN` on every rank with `dgx-spark logs`. Compilers at work in `top` mean that " +
       "the start is only slow.",
+    source: issue(EUGR, 169),
   },
   {
     code: "peer-lost",
@@ -53,11 +61,13 @@ export const SYMPTOM_RULES: Rule[] = [
       /DistNetworkError: Broken pipe|ChannelError: Channel closed/,
       /NCCL WARN (?:Proxy Call to rank \d+ failed|\[Proxy Service \d+\] Failed to execute)/,
       /NCCL WARN \[Service thread\] Could not receive/,
+      /failure detected by watchdog at work sequence id/,
     ),
     weight: "echo",
     isQuiet: true,
     cause: "Another rank went away. The cause is in that rank's log.",
     fix: "Read every rank's log with `dgx-spark logs`. No rank can rejoin alone, so run `dgx-spark restart`.",
+    source: issue(MIA_DEEPSEEK, 38),
   },
   {
     code: "interrupted",
@@ -66,6 +76,7 @@ export const SYMPTOM_RULES: Rule[] = [
     isQuiet: true,
     cause: "The process was told to stop before it was ready.",
     fix: "If nobody stopped it, raise the time limit of whatever did, such as `supervision.startSilenceSeconds`.",
+    source: pull(TONY_DEEPSEEK, 40),
   },
   {
     code: "build-failed",
@@ -78,6 +89,7 @@ export const SYMPTOM_RULES: Rule[] = [
     isFatal: true,
     cause: "The build failed, and this part of its log does not say why.",
     fix: "Give `dgx-spark explain` the whole log. The compiler's error is often far above the end.",
+    source: OUR_COMMANDS,
   },
   {
     code: "engine-died",
@@ -94,8 +106,9 @@ export const SYMPTOM_RULES: Rule[] = [
     isFatal: true,
     cause: "A process of vLLM ended, and this log does not say why. The cause is earlier, or on another rank.",
     fix:
-      "Give `dgx-spark explain` every rank's whole log. If none holds an error, look for an OOM kill in " +
-      "`journalctl -k`.",
+      "Give `dgx-spark explain` every rank's whole log. If none holds an error, memory often ran out: look for a " +
+      "kill in `journalctl -k` and `journalctl -u earlyoom -u systemd-oomd`.",
+    source: issue(TONY_DEEPSEEK, 31),
   },
   {
     code: "work-cancelled",
@@ -107,6 +120,7 @@ export const SYMPTOM_RULES: Rule[] = [
     weight: "echo",
     cause: "Work was broken off because another process ended.",
     fix: "Give `dgx-spark explain` every rank's whole log.",
+    source: OUR_COMMANDS,
   },
   {
     code: "waiting-for-ranks",
@@ -120,6 +134,7 @@ export const SYMPTOM_RULES: Rule[] = [
     fix:
       "See which rank is missing with `dgx-spark status`, and read its log. Stop any vLLM that was started by " +
       "hand.",
+    source: PULSAR_GUIDE,
   },
   {
     code: "nccl-start-hangs",
@@ -128,7 +143,10 @@ export const SYMPTOM_RULES: Rule[] = [
     isQuiet: true,
     isLastWord: true,
     cause: "The log ends where NCCL connects the ranks, which takes seconds when the link works.",
-    fix: "Remove `NCCL_IB_GID_INDEX` and `NCCL_DEBUG` from `env`, and check the link with `dgx-spark doctor`.",
+    fix:
+      "Often `NCCL_IB_GID_INDEX` is pinned. Remove it and `NCCL_DEBUG` from `env`, and check the link with " +
+      "`dgx-spark doctor`.",
+    source: pull(TONY_DEEPSEEK, 40),
   },
   {
     code: "requests-stand-still",
@@ -138,6 +156,7 @@ export const SYMPTOM_RULES: Rule[] = [
     isLastWord: true,
     cause: "The log ends with requests running and no tokens made. That is a long prompt, or a stuck rank.",
     fix: "If it lasts, run `dgx-spark restart`. The supervisor does so after `supervision.stallSeconds`.",
+    source: issue(EUGR, 260),
   },
   {
     code: "start-unfinished",
@@ -149,5 +168,6 @@ export const SYMPTOM_RULES: Rule[] = [
     fix:
       "See each rank's phase with `dgx-spark status`. If the host no longer answers, lower " +
       "`args.gpu-memory-utilization`.",
+    source: issue(VLLM, 46307),
   },
 ];

@@ -1,0 +1,250 @@
+import { anyOf } from "./rule";
+import { EUGR, inVllm, issue, pull, TONY_DEEPSEEK, VLLM, VLLM_GUIDE } from "./sources";
+
+/** A part of vLLM, by which an error that no rule knows still gets advice. */
+export interface Part {
+  /** Completes "It failed in …". */
+  name: string;
+  /** Tried on a frame as "FILE FUNCTION". */
+  frames: RegExp;
+  /** Tried on the error's own words, where no frame names a part. */
+  words?: RegExp;
+  fix: string;
+  source: string;
+  /** It calls into the other parts, and can be done without, so it keeps the blame for what fails under it. */
+  isOptional?: true;
+  /** It chooses GPU kernels, so its advice also serves for one that is missing or crashes. */
+  hasKernels?: true;
+}
+
+export const DRAFT: Part = {
+  name: "the draft model",
+  frames: anyOf(
+    /\/spec_decode\/|\/config\/speculative\.py|[/_](?:mtp|eagle3?|dflash2?|dspark)\.py /,
+    / (?:create_speculative_config|propose_draft_token_ids|load_draft_model)$/,
+  ),
+  words: /[Ss]peculative|\bdraft(?:er| model)|\bMTP\b|MTPModel/,
+  fix:
+    "Remove `args.speculative-config`, which costs only speed. To keep it, take its `method` and " +
+    "`num_speculative_tokens` from the model's card, and often a newer `runtime`.",
+  source: issue(VLLM, 51758),
+  isOptional: true,
+  hasKernels: true,
+};
+
+export const FAST_LOADER: Part = {
+  name: "the loader that `load-format` chose",
+  frames: /\/(?:fastsafetensors|instanttensor|runai_model_streamer)\/| (?:fastsafetensors|instanttensor)_weights_iter/,
+  words: /fastsafetensors|[Ii]nstant[Tt]ensor|cuFile/,
+  fix: "Remove `args.load-format`. vLLM's own loader is slower, but often loads what this one cannot.",
+  source: issue(EUGR, 29),
+};
+
+const TORCH_COMPILE: Part = {
+  name: "torch.compile",
+  frames: anyOf(
+    /\/_inductor\/|\/torch_compile_cache\/|\/_dynamo\/(?:symbolic_convert|output_graph|convert_frame|exc)\./,
+    /\/vllm\/compilation\/(?:backends|compiler_interface|caching|passes)/,
+  ),
+  words: /torch\._(?:dynamo|inductor)/,
+  fix:
+    "Often a cached graph is stale: set `VLLM_DISABLE_COMPILE_CACHE: 1` in `env`. Otherwise remove " +
+    "`args.compilation-config`, or set `args.enforce-eager: true`, which compiles nothing and is slower.",
+  source: pull("ray-project/ray", 55209),
+};
+
+/** The first that matches a frame has it. */
+export const PARTS: Part[] = [
+  DRAFT,
+  FAST_LOADER,
+  {
+    name: "the encoder of images, video or sound",
+    frames: anyOf(
+      /\/multimodal\/(?:processing|profiling|registry|encoder_budget)|\/mm_encoder_attention|\/vit_attn_wrappers/,
+      /\/(?:image|video)_processing_\w{1,40}\.py| (?:_?execute_mm_encoder|embed_multimodal|get_multimodal_embeddings)$/,
+    ),
+    fix:
+      "If text is enough, set `args.language-model-only: true`. Otherwise `args.mm-encoder-attn-backend: " +
+      "TORCH_SDPA`, or a newer `transformers` in the runtime's `packages`, often helps.",
+    source: inVllm("config/multimodal.py"),
+    isOptional: true,
+    hasKernels: true,
+  },
+  {
+    name: "FlashInfer's autotuning",
+    frames: / flashinfer_autotune$/,
+    fix: "Set `args.enable-flashinfer-autotune: false`. If the first request then fails, try another `args.moe-backend`.",
+    source: pull("EuroEval/EuroEval", 1993),
+    isOptional: true,
+    hasKernels: true,
+  },
+  {
+    name: "a LoRA adapter",
+    frames: /\/vllm\/lora\//,
+    fix: "Remove `args.enable-lora` and `args.lora-modules`. The adapter's rank may not exceed `args.max-lora-rank`.",
+    source: inVllm("config/lora.py"),
+  },
+  {
+    name: "DeepGEMM",
+    frames: /deep_gemm/,
+    fix: "Set `VLLM_USE_DEEP_GEMM: 0` in `env`, or use a newer `runtime`, which DeepSeek V4 needs.",
+    source: issue(VLLM, 47436),
+    hasKernels: true,
+  },
+  {
+    name: "the MoE backend",
+    frames: /\/fused_moe[/.]|_moe\.py (?:apply|process_weights)/,
+    words: /\bMoE\b|fused_moe|grouped gemm/,
+    fix:
+      "Remove `args.moe-backend` and any variable in `env` that chooses one, or name another. On a GB10 `marlin` " +
+      "often works for 4-bit weights, and `triton` for FP8 and BF16.",
+    source: issue("NVIDIA/cutlass", 3227),
+    hasKernels: true,
+  },
+  {
+    name: "the Mamba or linear-attention layers",
+    frames: /\/mamba\/|\/fla\/|flash_linear_attention|\/gdn_|\/mamba_(?:attn|utils)/,
+    fix:
+      "These layers often fail only with prefix caching or speculation. Set `args.enable-prefix-caching: false`, " +
+      "remove `args.speculative-config` and `args.mamba-cache-mode`, or use a newer `runtime`.",
+    source: pull(VLLM, 57278),
+    hasKernels: true,
+  },
+  {
+    name: "the attention backend",
+    frames: /\/attention\/|flash_attn|\/flashinfer\/(?:decode|prefill|mla|xqa)|sparse_attn_indexer| get_attn_backend/,
+    words: /Fmha|FlashAttention|FlashMLA|[Aa]ttention (?:backend|sinks)|sparse.mla/,
+    fix:
+      "Remove `args.attention-backend`, or name another: `TRITON_ATTN` often runs what the others do not. " +
+      "Then try without `args.kv-cache-dtype`.",
+    source: inVllm("platforms/cuda.py"),
+    hasKernels: true,
+  },
+  {
+    name: "the sampler",
+    frames: /\/topk_topp_|\/flashinfer\/sampling\.py/,
+    fix: "Set `VLLM_USE_FLASHINFER_SAMPLER: 0` in `env`, so that vLLM samples with its own kernels.",
+    source: inVllm("v1/sample/ops/topk_topp_sampler.py"),
+    hasKernels: true,
+  },
+  {
+    name: "the kernels for quantized weights",
+    frames: /\/kernels\/linear\/|\/flashinfer\/gemm|\/quantization\/.{1,120} apply| cutlass_scaled_\w{1,20}$/,
+    fix: "Remove `args.linear-backend`, or name another. On a GB10 `marlin` or `cutlass` often works.",
+    source: inVllm("model_executor/kernels/linear/__init__.py"),
+    hasKernels: true,
+  },
+  {
+    name: "the loading of weights",
+    frames: / (?:load_weights|_load_module|_load_param|\w{0,30}weight_loader\w{0,9})$|\/layers\/quantization\//,
+    fix:
+      "Often this vLLM does not yet know how the checkpoint is laid out or quantized. Use a newer `runtime` or the " +
+      "one that the model's card names, remove `args.quantization`, or take another checkpoint as `model`.",
+    source: issue("vllm-project/llm-compressor", 959),
+  },
+  {
+    name: "the tokenizer",
+    frames: /\/tokenizers\/|\/tokenization_\w{1,40}\.py|\/mistral_common\/|\/tiktoken\/|_utils\/tokenizer/,
+    words: /[Tt]okenizer/,
+    fix:
+      "Often the tokenizer was saved by another version of Transformers. Put the `transformers` that the model's " +
+      "card names in the runtime's `packages`, and check `args.tokenizer-mode`.",
+    source: issue("huggingface/transformers", 47553),
+  },
+  {
+    name: "the chat template",
+    frames: /\/jinja2\/|chat_template|^<template> /,
+    fix: "Give a template that takes these messages as `args.chat-template`, and bring it with the model's `files`.",
+    source: inVllm("renderers/hf.py"),
+  },
+  {
+    name: "the parser of tool calls or reasoning",
+    frames: /\/tool_parsers\/|\/vllm\/(?:reasoning|parser)\/|harmony/,
+    fix:
+      "Take `args.tool-call-parser` and `args.reasoning-parser` from the model's card. If they are right, a newer " +
+      "`runtime` often has the parser mended.",
+    source: issue(EUGR, 217),
+  },
+  {
+    name: "structured output",
+    frames: /\/structured_output\/|\/xgrammar\/|\/llguidance\//,
+    fix: "Remove `args.speculative-config`, with which it often fails, or use a newer `runtime`.",
+    source: issue(VLLM, 46118),
+  },
+  {
+    name: "Transformers or the model's own code",
+    frames: /-packages\/transformers\/|\/transformers_modules\/|\/transformers_utils\//,
+    fix:
+      "Often the model needs another version of Transformers. Put the `transformers` that its card names in the " +
+      "runtime's `packages`, or use a newer `runtime`.",
+    source: issue("timothystewart6/vllm-gb10", 105),
+  },
+  {
+    name: "the layout of the KV cache",
+    frames: /\/kv_cache_(?:utils|planning|coordinator|interface)\.py| _(?:reshape|allocate)_kv_cache/,
+    fix:
+      "Often two settings ask for cache pages that do not go together. Remove `args.block-size`, " +
+      "`args.kv-cache-dtype` or `args.speculative-config`, or use a newer `runtime`.",
+    source: inVllm("v1/core/kv_cache_planning.py"),
+  },
+  {
+    name: "a kernel compiler's package",
+    frames: /nvidia_cutlass_dsl|\/cutlass\/(?:cute|base_dsl)|\/tilelang\/|-packages\/(?:tvm_ffi|quack)\//,
+    fix:
+      "Often a new release of that package does not suit this vLLM. Pin the version before it in the runtime's " +
+      "`packages`, or choose another `args.moe-backend` or `args.linear-backend`.",
+    source: issue("NVIDIA/cutlass", 3227),
+  },
+  TORCH_COMPILE,
+  {
+    name: "CUDA graphs",
+    frames: /\/torch\/cuda\/graphs\.py| (?:capture_model|profile_cudagraph_memory)$/,
+    fix: "Set `args.compilation-config: { cudagraph_mode: PIECEWISE }`, or else `args.enforce-eager: true`.",
+    source: VLLM_GUIDE,
+  },
+  {
+    name: "NCCL or Gloo, which join the ranks",
+    frames: /\/pynccl|\/distributed_c10d\.py|\/torch\/distributed\/rendezvous|\/cuda_communicator\.py/,
+    words: /NCCL|[Gg]loo/,
+    fix:
+      "Often another rank failed first, so read every rank's log with `dgx-spark logs`. Then remove the `NCCL_` " +
+      "variables from `env`, and try the link with `dgx-spark doctor --link`.",
+    source: issue(TONY_DEEPSEEK, 38),
+  },
+  {
+    name: "the native executor's shared memory",
+    frames: /\/multiprocessing\/(?:synchronize|shared_memory)\.py/,
+    fix: "Set the model's `executor: ray`, which often starts where this does not.",
+    source: issue("spark-arena/recipe-registry", 13),
+  },
+  {
+    name: "Ray",
+    frames: /\/ray\/(?:dag|experimental|scripts)\/|\/ray\/_private\/(?:node|services)\.py| initialize_ray_cluster$/,
+    words: /^ray\.|[Rr]aylet|core_worker|mutable_object/,
+    fix: "Set the model's `executor: native`, which needs no Ray and often avoids its faults.",
+    source: issue(VLLM, 21231),
+  },
+  {
+    name: "a package of the API server",
+    frames: /\/prometheus_fastapi_instrumentator\/routing|\/fastapi\/(?:utils|_compat)/,
+    fix: "Often a new release of that package does not suit this vLLM. Pin an earlier one in the runtime's `packages`.",
+    source: issue(VLLM, 45596),
+  },
+  {
+    name: "the check of the settings",
+    frames: /\/vllm\/config\/\w{1,40}\.py (?:__post_init__|_?verify|_?validate)|\/pydantic\/_internal\/_dataclasses/,
+    words: /^(?:Value error|Assertion failed), |\[type=\w{1,40}, input_value=/,
+    fix: "Change or remove the setting that the line names, in the model's `args` or `env`.",
+    source: inVllm("config/vllm.py"),
+  },
+];
+
+/** The part that a traceback blames once it has gone one frame further in. */
+export function partAfter(frame: string, outer: Part | undefined): Part | undefined {
+  if (outer?.isOptional) return outer;
+  const part = PARTS.find(({ frames }) => frames.test(frame));
+  // Any backend may call a compiler for its kernels, and the cure is then still another backend.
+  return outer?.hasKernels && part === TORCH_COMPILE ? outer : (part ?? outer);
+}
+
+export const partSaying = (message: string): Part | undefined => PARTS.find(({ words }) => words?.test(message));

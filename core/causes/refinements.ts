@@ -1,0 +1,110 @@
+import { DRAFT, FAST_LOADER, type Part } from "./parts";
+import type { LogLine } from "./prefixes";
+import type { Advice } from "./rule";
+import type { Milestone } from "./signs";
+import { EUGR, inVllm, issue, MIA_DEEPSEEK, pull, VLLM } from "./sources";
+import type { Suspect } from "./suspects";
+
+/** Other advice for a rule's line, where the frames above it or a line shortly before it say more. */
+export interface Refinement extends Advice {
+  /** The codes of the rules that it refines. */
+  of: string[];
+  within?: Part;
+  after?: RegExp;
+  /** That earlier line is the cause, and the rule's own is its result. */
+  blamesEarlierLine?: true;
+}
+
+const STALLS = ["engine-stalled", "collective-timeout", "rank-unresponsive", "ray-channel-timeout"];
+
+export const REFINEMENTS: Refinement[] = [
+  {
+    code: "draft-in-pipeline",
+    of: ["pipeline-unsupported"],
+    within: DRAFT,
+    cause: "It is the draft model that this vLLM cannot run in a pipeline.",
+    fix: "Remove `args.speculative-config`. A newer `runtime` often has pipelines for more kinds of draft.",
+    source: pull(VLLM, 46994),
+  },
+  {
+    code: "draft-mismatch",
+    of: ["weights-mismatch", "model-unsupported", "quantization-mismatch"],
+    within: DRAFT,
+    cause: "This vLLM cannot load the draft model. Often the `method` is not the draft's, or the draft is too new.",
+    fix:
+      "Take the `method` in `args.speculative-config` from the model's card, and use a newer `runtime`. Without " +
+      "`args.speculative-config` the model serves, more slowly.",
+    source: issue(VLLM, 51758),
+  },
+  {
+    code: "draft-backend",
+    of: ["attention-backend", "backend-unsupported", "kv-cache-dtype"],
+    within: DRAFT,
+    cause: "A backend or the cache's type suits the model, but not its draft.",
+    fix:
+      "Give the draft its own `attention_backend`, `moe_backend` or `kv_cache_dtype` in `args.speculative-config`, " +
+      "or remove that flag.",
+    source: inVllm("config/speculative.py"),
+  },
+  {
+    code: "loader-out-of-memory",
+    of: ["gpu-out-of-memory", "host-out-of-memory"],
+    within: FAST_LOADER,
+    cause: "The loader that `load-format` chose holds whole files in memory beside the weights, and there was no room.",
+    fix: "Remove `args.load-format`.",
+    source: issue(EUGR, 29),
+  },
+  {
+    code: "link-readdressed",
+    of: STALLS,
+    after: /GID table change/,
+    blamesEarlierLine: true,
+    cause:
+      "An address on the link was applied again, and the ranks then stalled. Often `netplan apply` did it, as when " +
+      "NVIDIA Sync runs.",
+    fix: "Run `dgx-spark restart`, leave the link alone while a model serves, and remove `NCCL_IB_GID_INDEX` from `env`.",
+    source: issue("NVIDIA/nccl", 394),
+  },
+  {
+    code: "compile-stalled",
+    of: STALLS,
+    after: /(?:CuTeDSL|TileLang) .{0,20}compilation during inference/,
+    cause: "A rank began to compile a kernel for a request, which often takes longer than the engine waits.",
+    fix: "Set `VLLM_EXECUTE_MODEL_TIMEOUT_SECONDS: 1800` in `env`, and `supervision.stallSeconds: 1800`.",
+    source: issue(MIA_DEEPSEEK, 65),
+  },
+];
+
+const WITH_FORERUNNERS = REFINEMENTS.filter(({ after }) => after);
+/** vLLM reports the tokens of the ten seconds before, so a report or two can follow the start of a stall. */
+const MOST_SIGNS_OF_LIFE = 2;
+
+/** Remembers the lines that may explain a later error, until the run has gone on without harm. */
+export class Refiner {
+  private readonly forerunners = new Map<Refinement, { line: LogLine; signsOfLife: number }>();
+
+  see(line: LogLine): void {
+    for (const refinement of WITH_FORERUNNERS) {
+      if (refinement.after?.test(line.message)) this.forerunners.set(refinement, { line, signsOfLife: 0 });
+    }
+  }
+
+  pass(milestone: Milestone): void {
+    // The head sends a stream's status line before the engine has done anything.
+    if (milestone === "answer") return;
+    for (const [refinement, seen] of this.forerunners) {
+      if (milestone !== "tokens" || ++seen.signsOfLife > MOST_SIGNS_OF_LIFE) this.forerunners.delete(refinement);
+    }
+  }
+
+  refined(suspect: Suspect): Suspect {
+    const refinement = REFINEMENTS.find(
+      (one) =>
+        one.of.includes(suspect.rule.code) && (one.within ? one.within === suspect.part : this.forerunners.has(one)),
+    );
+    if (!refinement) return suspect;
+    const { code, cause, fix, source, blamesEarlierLine } = refinement;
+    const forerunner = blamesEarlierLine && this.forerunners.get(refinement)?.line;
+    return { ...suspect, forerunner, rule: { ...suspect.rule, code, cause, fix, source, detail: undefined } };
+  }
+}

@@ -1,0 +1,68 @@
+import { anyOf, type Rule } from "../rule";
+import { EUGR, issue, OUR_KEYS, pull, VLLM, VLLM_GUIDE } from "../sources";
+
+export const PACKAGE_RULES: Rule[] = [
+  {
+    code: "wrong-cuda-build",
+    pattern: anyOf(
+      /lib(?:cudart|cublas\w*|nvrtc|torch_cuda|c10_cuda)\.so[.\d]*: cannot open|Torch not compiled with CUDA/,
+      /is not built with CUDA/,
+      /No module named 'vllm\._C/,
+    ),
+    cause: "torch or vLLM was built for another CUDA, or for none. A Spark has CUDA 13 alone.",
+    fix: "Use cu130 builds in the runtime's `package` and `packages`, and remove any entry that replaces torch.",
+    source: pull(EUGR, 263),
+  },
+  {
+    code: "symbol-missing",
+    pattern: /undefined symbol: |'_OpNamespace' '\w+' object has no attribute|operator \w+::\w+ does not exist/,
+    cause: "A compiled library lacks a function. Often it was built for another torch, or its build left a kernel out.",
+    fix:
+      "Remove what replaces torch from the runtime's `packages`, so that torch is the one that vLLM was built " +
+      "with, or use a newer `runtime`.",
+    source: issue("spark-arena/sparkrun", 127),
+  },
+  {
+    code: "flashinfer-versions",
+    pattern: /flashinfer-(?:cubin|jit-cache) version \S+ does not match/,
+    cause: "FlashInfer and its precompiled kernels are of different versions.",
+    fix:
+      "Give `flashinfer-python` and the package that the line names one version in the runtime's `packages`. " +
+      "`FLASHINFER_DISABLE_VERSION_CHECK: 1` in `env` often starts it too, but old kernels can crash.",
+    source: issue(VLLM, 49804),
+  },
+  {
+    code: "fastapi-too-new",
+    pattern: /'_IncludedRouter' object has no attribute/,
+    cause: "FastAPI 0.137 broke the package that counts this vLLM's requests, so each one fails.",
+    fix: "Add `fastapi<0.137` to the runtime's `packages`, or use a newer `runtime`.",
+    source: issue(EUGR, 291),
+  },
+  {
+    code: "package-version",
+    pattern: anyOf(
+      /ImportError: cannot import name|AttributeError: module '[\w.]{1,100}' has no attribute/,
+      /No module named '(?:vllm|transformers|flashinfer|triton|torch)\.(?!_C)/,
+    ),
+    cause: "One package asks another for something that its version does not have.",
+    fix:
+      "Often a package is newer or older than this vLLM expects. Pin the one that the line names in the runtime's " +
+      "`packages`, or use another `runtime`. If it names vLLM itself, update or remove the `mods` or plugin that " +
+      "asks.",
+    source: pull("mudler/LocalAI", 10252),
+  },
+  {
+    code: "package-missing",
+    pattern: /No module named '|Please install vllm\[|PackageNotFoundError: /,
+    cause: "A Python package is missing from the runtime.",
+    fix: "Add it to the runtime's `packages`, at a version that suits this vLLM.",
+    source: VLLM_GUIDE,
+  },
+  {
+    code: "library-missing",
+    pattern: /\.so[.\d]*: cannot open shared object file(?<!libcuda\.so.{0,40})/,
+    cause: "A shared library is missing.",
+    fix: "Add its apt package to each host's `packages`, or its wheel to the runtime's `packages`.",
+    source: OUR_KEYS,
+  },
+];
