@@ -28,7 +28,7 @@ const UNIT = String.raw`(?<origin>[\w.-]+) (?:[\w.@/()-]+\[\d+\]|kernel):`;
 /** They nest in any order. Each takes one space with it, and so leaves a traceback's indentation. */
 const PREFIXES = [
   // vLLM's and Ray's processes
-  String.raw`\((?<speaker>(?:[^()]{0,80} )?pid=\d+[^()]{0,60}|raylet[^()]{0,40}|autoscaler[^()]{0,30}|gcs_server)\)`,
+  String.raw`\((?<speaker>(?:[^()]{0,80} )?pid=\d{1,10}[^()]{0,60}|raylet[^()]{0,40}|autoscaler[^()]{0,30}|gcs_server)\)`,
   VLLM_STAMP,
   // NCCL. Its WARN stays in the message, because it is how NCCL reports errors.
   String.raw`[\w.-]+:\d+:\d+ \[\d+\](?: NCCL (?<level>INFO))?`,

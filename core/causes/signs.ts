@@ -19,7 +19,7 @@ export const HARMLESS = anyOf(
   /\[Autotuner\]: Skipping|^Error in preprocessing prompt inputs|^Exception raised from \w+ at |^frame #\d+: /,
   // torch's account of what it saves after a collective has failed
   /^Stack trace of the failed collective|First PG on this rank to signal|Received a dump signal|preparing to dump debug/,
-  /^\S{0,200}(?:: ?\d+)?:? ?\w*Warning: /,
+  /^\S{0,200}(?:: ?\d{1,9})?:? ?\w{0,40}Warning: /,
 );
 
 /** Progress bars are not among them, because one that is broken off is drawn once more after the error. */

@@ -9,6 +9,7 @@ import {
   growingLogs,
   guarded,
   nearMisses,
+  OPEN_REPEAT,
   REAL_LINES,
   sizeHeld,
 } from "./support/log-fuzzing";
@@ -129,7 +130,8 @@ test("no pattern that the reader runs backtracks", () => {
   charactersScanned(() => [...REAL_LINES, ...logs].forEach((text) => causesIn([text])), patterns);
   expect(patterns.size).toBeGreaterThan(200);
 
-  const cases = fc.constantFrom(...patterns.values()).chain((one) => fc.tuple(fc.constant(one), nearMisses(one)));
+  const open = [...patterns.values()].filter(({ source }) => OPEN_REPEAT.test(source));
+  const cases = fc.constantFrom(...open).chain((one) => fc.tuple(fc.constant(one), nearMisses(one)));
   fuzz(cases, 0.4, ([pattern, text]) => {
     pattern.lastIndex = 0;
     guarded(() => pattern.test(atSize(text, BACKTRACKING_SIZE)));

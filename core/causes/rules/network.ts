@@ -36,7 +36,7 @@ export const NETWORK_RULES: Rule[] = [
   },
   {
     code: "rdma-memory-registration",
-    pattern: /ibv_(?:reg_mr\w*|reg_dmabuf_mr|create_qp|create_cq) failed/,
+    pattern: /ibv_(?:reg_mr\w{0,20}|reg_dmabuf_mr|create_qp|create_cq) failed/,
     cause:
       "RDMA could not register memory. Kernel 7.0 with kexec handover causes this, and so does a limit on locked " +
       "memory.",
@@ -48,7 +48,7 @@ export const NETWORK_RULES: Rule[] = [
   {
     code: "rdma-transfer",
     pattern: anyOf(
-      /Got completion (?:from peer|with error)|IBV_WC_\w+_ERR|Got CQE with error/,
+      /Got completion (?:from peer|with error)|IBV_WC_\w{1,30}_ERR|Got CQE with error/,
       /async fatal event|NET\/IB: The error is fatal/,
     ),
     isFatal: true,

@@ -113,11 +113,17 @@ export function atSize({ start, middle, end }: Growing, size: number): string {
   return start + repeats.join("") + end;
 }
 
+/** A pattern with no such repeat does bounded work at each place in a text. */
+export const OPEN_REPEAT = /(?<!\\)(?:[*+]|\{\d+,\})/;
+
 /** Text that begins as one of a pattern's alternatives does, and so leads it to its repeats, where it then fails. */
 export function nearMisses({ source }: RegExp): fc.Arbitrary<Growing> {
   const wordings = source
     .replace(/\(\?(?:<\w+>|<?[=!]|:)/g, "(")
     .replace(/(?<!\\)\[\^?(\\?.)(?:\\.|[^\]])*\]/g, "$1")
+    .split(/(?<!\\)\|/)
+    .filter((alternative) => OPEN_REPEAT.test(alternative))
+    .join("|")
     .replace(/\\(.)|\{\d+(?:,\d*)?\}|[()^$*+?]/g, (_, escaped = "") => {
       return { d: "1", w: "a", S: "a", s: " ", b: "" }[escaped as string] ?? (escaped as string);
     })
