@@ -1,4 +1,4 @@
-"""What systemd starts: `supervise REVISION`, `launch FILE`, `job NAME` or `undo-network`."""
+"""What systemd starts: `supervise REVISION`, `clean-up REVISION`, `launch FILE`, `job NAME` or `undo-network`."""
 
 import importlib
 import sys
@@ -6,6 +6,7 @@ import sys
 # Imported on demand, which keeps the supervisor small.
 COMMANDS = {
     "supervise": ("supervisor", "supervise"),
+    "clean-up": ("notices", "clean_up"),
     "launch": ("launcher", "launch"),
     "job": ("jobs", "perform"),
     "undo-network": ("network", "undo"),

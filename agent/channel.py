@@ -7,6 +7,7 @@ import contextlib
 import json
 import socket
 import threading
+import time
 
 from system import Json
 
@@ -23,6 +24,7 @@ class Channel:
         self.said = greeting
         self.heard: Json = {}
         self.alive = True
+        self.spoke_at, self.was_mute = time.monotonic(), False
         self.changed = threading.Event()
         threading.Thread(target=self.listen, daemon=True).start()
         threading.Thread(target=self.speak, daemon=True).start()
@@ -32,7 +34,14 @@ class Channel:
             self.said = state
             self.changed.set()
 
+    def note_own_silence(self) -> None:
+        """If this side stood still for that long, the peer was right to hang up."""
+        now = time.monotonic()
+        self.was_mute |= self.alive and now - self.spoke_at >= SILENCE_SECONDS
+        self.spoke_at = now
+
     def close(self) -> None:
+        self.note_own_silence()
         self.alive = False
         with contextlib.suppress(OSError):
             self.connection.shutdown(socket.SHUT_RDWR)
@@ -50,6 +59,7 @@ class Channel:
         with self.connection, contextlib.suppress(OSError):
             while self.alive:
                 self.changed.clear()
+                self.note_own_silence()
                 self.connection.sendall(json.dumps(self.said).encode() + b"\n")
                 self.changed.wait(HEARTBEAT_SECONDS)
         self.close()

@@ -3,13 +3,18 @@
 
 import argparse
 import fcntl
+import math
 import os
+import signal
 import sys
 import time
 
+import journal
 import records
+import yielding
+from causes import summary_of
 from session import LOCK
-from system import ROOT, Failure, Json, read_text, remove, write_file, write_json
+from system import FORMAT, ROOT, Failure, Json, read_json, read_text, write_json
 
 AT_WORK = ("serving", "starting", "draining", "stopping")
 SUPERVISOR_SECONDS = 60
@@ -25,7 +30,18 @@ def hosts_of(revision: Json) -> list[str]:
     return sorted(hosts, key=lambda name: int(hosts[name]["rank"]))
 
 
+def refuse_newer_records() -> None:
+    for path in sorted(records.RECORDS.glob("*.json")):
+        record = read_json(path)
+        if isinstance(record, dict) and isinstance(found := record.get("format"), int) and found > FORMAT:
+            raise Failure(
+                f"A newer release wrote {path} in format {found}, and this command reads format {FORMAT}. "
+                "Use the `dgx-spark` of that release, from the stack's folder."
+            )
+
+
 def revisions_named(names: list[str]) -> list[Json]:
+    refuse_newer_records()
     standing = [one for one in records.inventory([]) if one["type"] == "revision" and not one["retired"]]
     known = sorted({one["owner"]["name"] for one in standing})
     if not known:
@@ -44,6 +60,12 @@ def last_fault(revision: Json) -> str:
     return f"last fault on {hosts_of(revision)[fault['rank']]}: {fault['summary']}" if fault else "no fault on record"
 
 
+def next_try(revision: Json) -> str:
+    due = (revision["status"] or {}).get("nextTryAt")
+    minutes = max(1, math.ceil(((due or 0) - time.time()) / 60))
+    return f"; the next try is in {minutes} minute{'s' * (minutes > 1)}" if due else ""
+
+
 def status(revisions: list[Json], _: argparse.Namespace) -> int:
     is_well = True
     for one in revisions:
@@ -51,7 +73,7 @@ def status(revisions: list[Json], _: argparse.Namespace) -> int:
         if one["rank"] != 0:
             print(f"{title_of(one)}: rank {one['rank']} is here. Its head, {hosts[0]}, knows how it is.")
             continue
-        print(f"{title_of(one)}: {phase_of(one)}; {last_fault(one)}")
+        print(f"{title_of(one)}: {phase_of(one)}; {last_fault(one)}{next_try(one)}")
         for rank in (one["status"] or {}).get("absent", []):
             print(f"  {hosts[rank]} is not heard over the link")
         is_well &= phase_of(one) in ("serving", "stopped")
@@ -60,29 +82,44 @@ def status(revisions: list[Json], _: argparse.Namespace) -> int:
 
 def logs(revisions: list[Json], options: argparse.Namespace) -> int:
     slices = [f"_SYSTEMD_SLICE=dgxspark-{one['revision']}.slice" for one in revisions]
-    follow = ["--follow"] if options.follow else []
-    os.execvp("journalctl", ["journalctl", "--no-pager", "--all", f"--lines={options.lines}", *follow, *slices])
+    if options.lines < 0:
+        raise Failure(f"--lines is {options.lines}, and must be 0 or more.")
+    signal.signal(signal.SIGPIPE, signal.SIG_DFL)
+    since = "--lines=0"
+    for line in journal.last_lines(["--show-cursor", *slices], options.lines, sys.maxsize):
+        if line.startswith(journal.CURSOR):
+            since = f"--after-cursor={line.removeprefix(journal.CURSOR)}"
+        else:
+            print(line, flush=options.follow)
+    for line in journal.lines_of(["--follow", since, *slices]) if options.follow else []:
+        if not journal.POLL.search(line):
+            print(line, flush=True)
+    return 0
 
 
 def restart_one(head: Json) -> None:
     """An order, as `pulumi up` gives it, so that a supervisor that has given up tries again."""
-    revision, mark = head["revision"], ROOT / "groups" / head["group"] / "stopped"
+    revision = head["revision"]
     if phase_of(head) == "stopped":
         raise Failure(f"{title_of(head)} was stopped on purpose. Start it from its stack, which reaches all its hosts.")
     order = os.urandom(8).hex()
+    # A lock, so that the model starts again however this command ends.
+    displacement = yielding.Displacement([revision])
     try:
-        write_file(mark, "")
         while phase_of(records.revision_status(revision)) in AT_WORK:
             time.sleep(0.1)
         write_json(ROOT / "revisions" / revision / "order.json", {"id": order, "displace": []})
+    except OSError as failure:
+        raise Failure(f"{title_of(head)} cannot be given an order: {summary_of(failure)}.") from None
     finally:
-        remove(mark)
+        displacement.release()
     shown, seen_at = "", time.monotonic()
     while time.monotonic() - seen_at < SUPERVISOR_SECONDS:
         head.update(records.revision_status(revision))
-        if head["state"]["order"] == {"id": order, "phase": "succeeded"}:
+        taken = (head["state"] or {}).get("order")
+        if taken == {"id": order, "phase": "succeeded"}:
             return print(f"{title_of(head)} is serving.")
-        if head["state"]["order"] == {"id": order, "phase": "failed"}:
+        if taken == {"id": order, "phase": "failed"}:
             raise Failure(f"{title_of(head)} did not reach a good answer; {last_fault(head)}. See `dgx-spark logs`.")
         if phase_of(head) != shown:
             print(shown := phase_of(head), file=sys.stderr)

@@ -6,7 +6,7 @@ import threading
 import time
 from collections.abc import Callable
 
-from channel import Channel
+from channel import SILENCE_SECONDS, Channel
 from member import Member
 from system import Json
 
@@ -72,6 +72,8 @@ class Crew:
 
     def check(self, attempt: str | None) -> None:
         if lost := self.lost():
+            if any(isinstance(one, Channel) and one.was_mute for one in self.attempting.values()):
+                raise Fault(0, f"its host stood still for over {SILENCE_SECONDS} s, so the other hosts let go of it")
             raise Fault(lost[0], "its host went silent: a reboot, a power cut or the cable")
         for rank, report in self.reports().items():
             if report["attempt"] == attempt and report["fault"]:

@@ -19,8 +19,6 @@ ESTABLISHED = "01"
 class Engine:
     def __init__(self, plan: Json, own_probe: Json | None) -> None:
         self.port, self.probes = plan["port"], [own_probe] if own_probe else plan["probes"]
-        self.open_mark = Path(plan["openMark"])
-        self.opened = False
         self.probe: threading.Thread | None = None
         self.refusal: str | None = None
         self.answered = False
@@ -74,11 +72,14 @@ class Engine:
             if self.request("/health", None, 1)[0] == 503:
                 raise Failure("vLLM reports that its engine is dead")
 
-    def check_progress(self, stall_seconds: float) -> None:
+    def check_progress(self, stall_seconds: float, is_compiling: bool) -> None:
         """Metrics alone hide a stall once its clients have given up, so a quiet engine is sent a request of ours."""
         now = time.monotonic()
         if now - self.metrics_at < min(METRICS_SECONDS, stall_seconds / 10):
             return
+        # A request waits for its kernel. And while we stood still ourselves, nobody asked the engine for anything.
+        if is_compiling or now - self.metrics_at > 2 * METRICS_SECONDS:
+            self.moved_at = now
         self.metrics_at = now
         status, body = self.request("/metrics", None, 1)
         metrics = [line for line in body.splitlines() if line.startswith(PROGRESS_METRICS)]
@@ -90,16 +91,6 @@ class Engine:
             raise Failure(f"vLLM had a request and made no progress for {quiet:.0f} s")
         if quiet > stall_seconds / 2 and not asking:
             self.start_probe()
-
-    def open_front(self) -> None:
-        self.open_mark.parent.mkdir(parents=True, exist_ok=True)
-        self.open_mark.touch()
-        self.opened = True
-
-    def close_front(self) -> None:
-        if self.opened:
-            self.open_mark.unlink(missing_ok=True)
-            self.opened = False
 
     def has_clients(self) -> bool:
         rows = (row.split() for row in (read_text(Path("/proc/net/tcp")) or "").splitlines()[1:])

@@ -5,16 +5,18 @@ import socket
 import time
 from collections.abc import Callable
 
+from causes import CACHE_TOO_SMALL, COMPILED_A_GRAPH, is_echo
 from crew import Crew, Fault
 from engine import Engine
 from history import History
 from member import LOG_LINES, Member
-from system import RUN, Failure, Json, write_json
+from notices import Proxy
+from system import RUN, Failure, Json, read_json, write_json
 
 ABSENCE_SECONDS = 60
 LONGEST_BACKOFF_SECONDS = 120
 ECHO_SECONDS = 2
-LOST_PEER = ("Connection closed by peer", "Connection reset by peer", "Connection was likely closed")
+UPKEEP_SECONDS = 1
 
 
 class Interrupted(Exception):
@@ -27,25 +29,40 @@ def accepts_connections(address: str, port: int) -> bool:
         return attempt.connect_ex((address, port)) == 0
 
 
-def is_echo(fault: Json) -> bool:
-    return any(words in line for line in fault["lines"] for words in LOST_PEER)
-
-
 class Head:
     def __init__(self, own: Member, secret: str) -> None:
         self.own, self.plan = own, own.plan
         self.crew, self.history = Crew(own, secret), History(own)
         self.engine: Engine | None = None
+        self.proxy = Proxy(self.plan["revision"], self.plan["engine"]["openMark"]) if self.plan["engine"] else None
         self.attempt: str | None = None
         self.token = ""
         self.roles: dict[int, list[str]] = {}
-        self.displacing = self.has_answered = False
+        self.displacing = self.has_answered = self.is_open = False
         self.proof: Json = {}
         self.shown: Json = {}
-        self.ordered_at = self.not_before = time.monotonic()
+        self.ordered_at = self.not_before = self.shown_at = time.monotonic()
 
     def limit(self, name: str) -> float:
         return float(self.own.last_settings[name])
+
+    def show(self, status: Json) -> None:
+        """Also when nothing is new, which puts back a file that was lost and follows the port's other revisions."""
+        if status == self.shown and time.monotonic() - self.shown_at < UPKEEP_SECONDS:
+            return
+        self.shown, self.shown_at = status, time.monotonic()
+        self.history.write()
+        if read_json(path := RUN / self.plan["revision"] / "status.json") != status:
+            write_json(path, status, durable=False)
+        if self.proxy:
+            self.proxy.post_notice()
+            if self.is_open:
+                self.proxy.open()
+
+    def set_open(self, is_open: bool) -> None:
+        self.is_open = is_open
+        if self.proxy:
+            self.proxy.open() if is_open else self.proxy.close()
 
     def tick(self, phase: str, seconds: float = 0.05) -> None:
         """Tells the members and the provider how things stand, then waits for news."""
@@ -63,10 +80,16 @@ class Head:
         self.crew.wish(wish, self.roles)
         reports = self.crew.reports()
         lines = [reports.get(rank, {}).get("line", "") if phase == "starting" else "" for rank in range(self.crew.size)]
-        status = {"phase": phase, "absent": self.crew.absent(), "lines": lines, "order": state["order"]}
-        if status != self.shown:
-            self.shown = status
-            write_json(RUN / self.plan["revision"] / "status.json", status, durable=False)
+        status = {
+            "phase": phase,
+            "absent": self.crew.absent(),
+            "lines": lines,
+            "order": state["order"],
+            "outage": state["outage"],
+            "obstacle": self.crew.first("obstacle"),
+            "nextTryAt": self.history.next_try_at() if phase == "gave up" else None,
+        }
+        self.show(status)
         self.crew.news.wait(seconds)
         self.crew.news.clear()
 
@@ -85,7 +108,7 @@ class Head:
             return str(obstacle)
         if not (history.state["provenAt"] or history.has_open_order()):
             return "unproven"
-        if history.has_given_up():
+        if history.is_held_back():
             return "gave up"
         if absent := self.crew.absent():
             if history.has_open_order() and time.monotonic() - self.ordered_at > ABSENCE_SECONDS:
@@ -100,7 +123,7 @@ class Head:
             self.tick("starting")
             self.check()
             reports = self.crew.reports()
-            if (now := [report.get("mark") for report in reports.values()]) != marks:
+            if (now := [report.get("mark") for report in reports.values()]) != marks or self.crew.first("compiling"):
                 marks, moved_at = now, time.monotonic()
             if (quiet := time.monotonic() - moved_at) > self.limit("startSilenceSeconds"):
                 lines = [f"rank {rank} last said: {report.get('line', '')}" for rank, report in sorted(reports.items())]
@@ -124,6 +147,7 @@ class Head:
         self.proof = self.history.proof_due()
         self.history.move_order("running")
         self.displace_predecessors()
+        self.set_open(False)
         began = time.monotonic()
         self.attempt, self.token = os.urandom(8).hex(), os.urandom(32).hex()
         self.await_progress(lambda: self.crew.all_say(lambda r: r["attempt"] == self.attempt and r["prepared"]))
@@ -136,12 +160,28 @@ class Head:
             self.await_progress(lambda: self.crew.all_say(lambda report: report["transportProven"]))
         return time.monotonic() - began
 
+    def was_only_cold(self) -> bool:
+        """vLLM books what compiling takes as the model's own, so the next start has more left for the KV cache."""
+        if not self.history.has_open_order() or self.has_answered or self.crew.lost():
+            return False
+        has_compiled = self.crew.first("compiled") or self.own.lines_with(COMPILED_A_GRAPH)
+        return bool(has_compiled and self.own.lines_with(CACHE_TOO_SMALL))
+
+    def start_twice_if_cold(self) -> float:
+        try:
+            return self.start()
+        except (Fault, Failure):
+            if not self.was_only_cold():
+                raise
+        print("The KV cache was too small after a start that had to compile, so it starts once more.", flush=True)
+        self.stop_ranks("starting")
+        return self.start()
+
     def commit(self, start_seconds: float | None) -> None:
         """The record on the head's disk is the moment of the switch. The other hosts then learn of it."""
         self.check()
         self.history.record_answer(start_seconds, self.proof)
-        if self.engine:
-            self.engine.open_front()
+        self.set_open(True)
         if self.history.order_phase() == "proven":
             retiring = self.history.state["displace"]
             while not self.crew.all_say(lambda report: report["proven"] and report["displaced"] == retiring):
@@ -158,25 +198,26 @@ class Head:
                 self.commit(None)
             if self.engine:
                 self.engine.check_health()
-                self.engine.check_progress(self.limit("stallSeconds"))
+                self.engine.check_progress(self.limit("stallSeconds"), bool(self.crew.first("compiling")))
             if time.monotonic() - since > self.limit("stableSeconds"):
-                self.history.save(failures=0)
+                self.history.forgive()
 
     def drain(self) -> None:
-        if self.engine and self.engine.opened:
-            self.engine.close_front()
+        if self.engine and self.is_open:
+            self.set_open(False)
             deadline = time.monotonic() + self.limit("drainSeconds")
             while self.engine.has_clients() and time.monotonic() < deadline:
                 self.tick("draining")
 
-    def stop(self) -> None:
-        """The old revision gets the hosts back only when every rank of this one has gone."""
-        if self.engine:
-            self.engine.close_front()
+    def stop_ranks(self, phase: str) -> None:
         self.engine, self.attempt, self.token, self.roles = None, None, "", {}
         self.has_answered = False
         while not self.crew.all_say(lambda report: report["attempt"] is None):
-            self.tick("stopping")
+            self.tick(phase)
+
+    def stop(self) -> None:
+        """The old revision gets the hosts back only when every rank of this one has gone."""
+        self.stop_ranks("stopping")
         self.displacing = False
 
     def with_own_log(self, failure: Failure) -> Fault:
@@ -184,12 +225,15 @@ class Head:
         return Fault(0, str(failure), processes[-1].last_lines(LOG_LINES) if processes else [])
 
     def root_of(self, fault: Fault) -> Fault:
-        """The head's vLLM can die of another rank, or of a Ray node, a moment before their own hosts can tell."""
-        deadline = time.monotonic() + ECHO_SECONDS
-        while fault.report["rank"] == 0 and self.crew.size > 1 and not self.crew.lost():
-            for rank, report in self.crew.reports().items():
+        """A rank can die of another, or of a Ray node, a moment before their own hosts can tell.
+
+        The head's vLLM need not say that it did, so it is always doubted.
+        """
+        deadline, first = time.monotonic() + ECHO_SECONDS, fault.report
+        while (first["rank"] == 0 or is_echo(first)) and self.crew.size > 1 and not self.crew.lost():
+            for rank, report in sorted(self.crew.reports().items(), reverse=True):
                 if (other := report["fault"]) and (
-                    other["summary"].startswith("ray ") if rank == 0 else not is_echo(other)
+                    other["summary"].startswith("ray ") if rank == first["rank"] == 0 else not is_echo(other)
                 ):
                     return Fault(rank, other["summary"], other["lines"])
             if time.monotonic() > deadline:
@@ -201,12 +245,13 @@ class Head:
         self.crew.begin_attempt()
         fault = None
         try:
-            self.commit(self.start())
+            self.commit(self.start_twice_if_cold())
             self.serve()
         except Interrupted:
             self.drain()
             self.history.move_order("waiting", serving=False)
         except (Fault, Failure) as failure:
+            self.set_open(False)
             fault = self.root_of(failure if isinstance(failure, Fault) else self.with_own_log(failure))
             self.history.record_fault(fault)
         self.stop()
@@ -216,19 +261,12 @@ class Head:
             backoff = min(2 ** self.history.state["failures"] - 2, LONGEST_BACKOFF_SECONDS)
             self.not_before = time.monotonic() + backoff
 
-    def count_crashes(self) -> None:
-        """A host that died under the model may have been frozen by it."""
-        crashed = [rank for rank, report in self.crew.reports().items() if report["crashed"]]
-        if crashed and not self.history.has_open_order():
-            fault = Fault(crashed[0], "its host froze or lost power while the model ran")
-            self.history.record_fault(fault)
-            self.history.use_up_a_restart(fault)
-
     def work(self) -> None:
         while True:
             if reason := self.standstill():
                 self.tick(reason, 0.1 if reason in ("unproven", "yielding") else 0.4)
                 continue
-            self.count_crashes()
-            if not self.history.has_given_up():
+            endings = {rank: report["ending"] for rank, report in self.crew.reports().items() if report["ending"]}
+            self.history.count_endings(endings)
+            if not self.history.is_held_back():
                 self.run_attempt()

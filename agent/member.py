@@ -6,7 +6,6 @@ A wish has `attempt` (None to be stopped), `roles` (the processes that should ru
 """
 
 import contextlib
-import shutil
 import socket
 import threading
 import time
@@ -14,8 +13,10 @@ import zlib
 from pathlib import Path
 from typing import TextIO
 
+import causes
 import transport
 import yielding
+from endings import RunningMark
 from processes import Process
 from system import (
     GIB,
@@ -23,6 +24,7 @@ from system import (
     USER,
     Failure,
     Json,
+    make_scratch_folder,
     make_user_folder,
     memory,
     read_json,
@@ -34,6 +36,19 @@ from system import (
 
 MEMORY_WAIT_SECONDS = 120
 LOG_LINES = 200
+COMPILER_SAMPLE_SECONDS = 2
+# A compiler that has hung must not hide a stall for ever.
+LONGEST_COMPILE_SECONDS = 3600
+
+
+def retire(revision: str, successor: Json) -> None:
+    mark = ROOT / "revisions" / revision / "retired.json"
+    if mark.parent.exists() and not read_json(mark):
+        try:
+            write_json(mark, successor)
+        except OSError:
+            if not mark.exists():
+                write_file(mark, "")  # for which a full disk still has room
 
 
 class Member:
@@ -41,9 +56,7 @@ class Member:
         self.plan, self.news = plan, news
         self.folder = ROOT / "revisions" / plan["revision"]
         self.group = ROOT / "groups" / plan["group"]
-        # Left behind only if the host or the supervisor died while the processes ran.
-        self.running_mark = self.folder / "running"
-        self.crashed = self.running_mark.exists()
+        self.running_mark = RunningMark(self.folder)
         self.said: Json = {}
         self.heard: Json = {}
         self.alive = True
@@ -57,7 +70,13 @@ class Member:
         self.progress: Json = {}
         self.sampled_at = 0.0
         self.watching_children = self.transport_proven = False
-        self.last_settings: Json = plan["settings"]
+        self.compilers: dict[str, str] = {}
+        self.compilers_seen_at = self.compilers_changed_at = 0.0
+        self.has_compiled = False
+        record = read_json(ROOT / "records" / f"group-{plan['group']}.json") or {}
+        self.group_settings: Json = record.get("settings") or plan["settings"]
+        self.own_settings: Json = {}
+        self.last_settings = self.settings()
 
     def say(self, wish: Json) -> None:
         if wish != self.said:
@@ -65,39 +84,53 @@ class Member:
             self.wished.set()
 
     def settings(self) -> Json:
-        """Read afresh, so that changing them restarts nothing."""
-        self.last_settings = read_json(self.group / "settings.json") or self.last_settings
+        """Read afresh, so that changing them restarts nothing. The revision's own are what a rollback restores."""
+        self.group_settings = read_json(self.group / "settings.json") or self.group_settings
+        self.own_settings = read_json(self.folder / "settings.json") or self.own_settings
+        own = {"probe": None, "notify": None, **self.own_settings} if self.own_settings else {}
+        self.last_settings = {**self.plan["settings"], **self.group_settings, **own}
         return self.last_settings
 
+    def successor(self) -> Json | None:
+        """Whose revision has retired this one. The mark counts even when it is empty."""
+        mark = self.folder / "retired.json"
+        return (read_json(mark) or self.plan["owner"]) if mark.exists() else None
+
     def obstacle(self) -> str | None:
-        if (self.folder / "retired.json").exists():
+        if self.successor():
             return "retired"
         if not self.settings()["enabled"] or (self.group / "stopped").exists():
             return "stopped"
         return "yielding" if yielding.is_raised(self.plan["revision"], yielding.ASKED) else None
 
-    def follow_displacement(self, wish: Json) -> None:
+    def follow_displacement(self, wish: Json) -> bool:
+        """Returns whether the displaced revisions have been retired."""
         revisions = wish.get("displace", [])
         if revisions != self.displacement.revisions:
             before, self.displacement = self.displacement, yielding.Displacement(revisions)
             before.release()
-        retirements = dict.fromkeys(revisions, self.plan["owner"]) if wish.get("proven") else {}
         if wish.get("retired"):
-            retirements[self.plan["revision"]] = wish["retired"]
-        for revision, successor in retirements.items():
-            mark = ROOT / "revisions" / revision / "retired.json"
-            if mark.parent.exists() and not mark.exists():
-                write_json(mark, successor)
+            with contextlib.suppress(OSError):
+                retire(self.plan["revision"], wish["retired"])
+        try:
+            for revision in revisions if wish.get("proven") else []:
+                retire(revision, self.plan["owner"])
+        except OSError as failure:
+            self.fault = self.fault or {"summary": causes.summary_of(failure), "lines": []}
+            return False
+        return bool(wish.get("proven"))
 
     def stop(self) -> None:
         run(["systemctl", "stop", *self.plan["units"].values()])
         for scratch in self.plan["scratch"]:
-            remove(Path(scratch))
-        remove(self.running_mark)
+            with contextlib.suppress(OSError):  # the next start names what is wrong with the disk
+                remove(Path(scratch))
+        self.running_mark.clear()
         if self.occupied:
             self.occupied.close()
         self.occupied, self.attempt, self.fault, self.processes, self.progress = None, None, None, {}, {}
-        self.watching_children = self.transport_proven = False
+        self.watching_children = self.transport_proven = self.has_compiled = False
+        self.compilers = {}
 
     def memory_is_back(self) -> bool:
         """The driver frees a dead model's memory slowly. In the end vLLM's own check has the better message."""
@@ -112,34 +145,43 @@ class Member:
         for route in self.plan["routes"]:
             run(["ip", "route", "replace", route["to"], "via", route["via"]])
 
-    def prepare(self, token: str) -> None:
+    def prepare(self, attempt: str, token: str) -> None:
         self.occupied = yielding.raise_signal(self.plan["revision"], yielding.OCCUPIED)
-        self.crashed = False
-        write_file(self.running_mark, "")
-        # Else whatever mounts a file into them would make them root's.
+        self.running_mark.begin(attempt)
+        # Else a container's launcher, which writes files into them, would make them root's.
         for folder in ("", *self.plan["homeFolders"]):
             make_user_folder(Path(self.plan["home"], folder))
         for scratch in self.plan["scratch"]:
-            remove(Path(scratch))
-            Path(scratch).mkdir(0o700, parents=True)
+            make_scratch_folder(Path(scratch))
         write_file(Path(self.plan["tokenFile"]), token, 0o440, USER)
-        for scratch in self.plan["scratch"]:
-            shutil.chown(scratch, USER, USER)
         self.add_routes()
         if self.plan["memoryShare"]:
             # The page cache competes with CUDA for the same memory.
             with contextlib.suppress(OSError):
                 Path("/proc/sys/vm/drop_caches").write_text("3")
 
-    def guard_memory(self) -> None:
+    def live_compilers(self) -> dict[str, str]:
+        return {pid: name for process in self.processes.values() for pid, name in process.compilers().items()}
+
+    def guard_memory(self, is_serving: bool) -> None:
         free, floor = memory()["MemAvailable"] / GIB, self.last_settings["minFreeMemoryGib"]
         if free < floor:
+            compilers = list(self.live_compilers().values())
             for process in self.processes.values():
                 process.kill()
-            raise Failure(
-                f"stopped with {free:.1f} GiB of memory left, under the floor of {floor} GiB, before the host could "
-                "freeze. Lower gpu-memory-utilization, max-model-len or max-num-seqs"
-            )
+            raise Failure(causes.lack_of_memory(free, floor, compilers, is_serving))
+
+    def sample_compilers(self) -> None:
+        if (now := time.monotonic()) - self.compilers_seen_at >= COMPILER_SAMPLE_SECONDS:
+            self.compilers_seen_at = now
+            if (found := self.live_compilers()) != self.compilers:
+                self.compilers, self.compilers_changed_at, self.has_compiled = found, now, True
+
+    def is_compiling(self) -> bool:
+        return bool(self.compilers) and time.monotonic() - self.compilers_changed_at < LONGEST_COMPILE_SECONDS
+
+    def lines_with(self, pattern: str) -> list[str]:
+        return [line for process in list(self.processes.values()) for line in process.lines_with(pattern)]
 
     def sample_progress(self) -> None:
         if self.processes and time.monotonic() - self.sampled_at > 1:
@@ -150,7 +192,7 @@ class Member:
 
     def prove_transport(self, is_required: bool) -> None:
         if self.plan["rdma"] and is_required:
-            lines = [line for process in self.processes.values() for line in process.lines_with(transport.NCCL_CHOICE)]
+            lines = self.lines_with(transport.NCCL_CHOICE)
             if fault := transport.fault_of(lines, socket.gethostname(), self.plan["rdma"]):
                 raise Failure(fault)
         self.transport_proven = True
@@ -159,12 +201,13 @@ class Member:
         if not self.occupied:
             if not self.memory_is_back():
                 return
-            self.prepare(wish["token"])
+            self.prepare(wish["attempt"], wish["token"])
         for role in wish["roles"]:
             # A successor may have found this host free just before prepare() occupied it.
             if role not in self.processes and not self.obstacle():
                 self.processes[role] = Process(role, self.plan)
-        self.guard_memory()
+        self.guard_memory(wish["serving"])
+        self.sample_compilers()
         if wish.get("answered") and not self.transport_proven:
             self.prove_transport(wish["requireRdma"])
         if not wish.get("serving"):
@@ -181,7 +224,8 @@ class Member:
             for suspect in self.processes.values():
                 suspect.check()
         except (Failure, OSError) as failure:
-            self.fault = {"summary": str(failure), "lines": suspect.last_lines(LOG_LINES) if suspect else []}
+            lines = suspect.last_lines(LOG_LINES) if suspect else []
+            self.fault = {"summary": causes.summary_of(failure), "lines": lines}
 
     def step(self) -> None:
         wish = self.said
@@ -191,7 +235,7 @@ class Member:
             self.attempt, self.began = wish.get("attempt"), time.monotonic()
         if self.attempt and not self.fault:
             self.attend(wish)
-        self.follow_displacement(wish)
+        has_retired_others = self.follow_displacement(wish)
         report = {
             "attempt": self.attempt,
             "prepared": self.occupied is not None,
@@ -199,11 +243,13 @@ class Member:
             "finished": [role for role, process in self.processes.items() if process.finished],
             "fault": self.fault,
             "transportProven": self.transport_proven,
-            "crashed": self.crashed,
+            "ending": self.running_mark.ending,
+            "compiling": self.is_compiling(),
+            "compiled": self.has_compiled,
             "obstacle": self.obstacle(),
-            "retired": read_json(self.folder / "retired.json"),
+            "retired": self.successor(),
             "displaced": self.displacement.revisions if self.displacement.complete() else None,
-            "proven": wish.get("proven", False),
+            "proven": has_retired_others,
             **self.progress,
         }
         if report != self.heard:

@@ -1,11 +1,12 @@
 """One of a revision's systemd units on this host, watched cheaply: through /proc, not through systemctl."""
 
 import contextlib
-import glob
 import os
 import signal
 from pathlib import Path
 
+from causes import COMPILERS
+from journal import POLL
 from system import RUN, USER, Failure, Json, output_of, read_text, run, unit_properties
 
 # Lines that a stuck start repeats for ever, and that therefore show no progress.
@@ -43,9 +44,14 @@ class Process:
         cgroup = self.cgroup.parent / f"docker-{container}.scope" if container else self.cgroup
         return (read_text(cgroup / "cgroup.procs") or "").split()
 
+    def children(self) -> dict[str, str]:
+        return {pid: name_of(pid) or "" for pid in self.pids()}
+
     def note_vital_children(self) -> None:
-        names = {pid: name_of(pid) or "" for pid in self.pids()}
-        self.vital = {pid: name for pid, name in names.items() if name.startswith(VITAL_NAMES)}
+        self.vital = {pid: name for pid, name in self.children().items() if name.startswith(VITAL_NAMES)}
+
+    def compilers(self) -> dict[str, str]:
+        return {pid: name for pid, name in self.children().items() if name in COMPILERS}
 
     def check(self) -> None:
         if self.finished:
@@ -67,13 +73,15 @@ class Process:
         return str(run(["journalctl", "--quiet", "--all", "--output=cat", *options, match])["stdout"]).splitlines()
 
     def in_worker_logs(self, *command: str) -> list[str]:
-        """As the service user, who could have put a link to any file there."""
-        logs = sorted(glob.glob(self.worker_logs))
-        return str(run([*command, *logs], user=USER, group=USER)["stdout"]).splitlines() if logs else []
+        """As the service user, who could have put a link to anything there. So its shell expands the pattern."""
+        if not self.worker_logs:
+            return []
+        argv = ["sh", "-c", 'exec "$@" $0', self.worker_logs, *command]
+        return str(run(argv, 10, user=USER, group=USER, extra_groups=[])["stdout"]).splitlines()
 
     def last_lines(self, count: int) -> list[str]:
         of_workers = [line for line in self.in_worker_logs("tail", "--quiet", f"--lines={count}") if line[:1] != ":"]
-        return [line[:500] for line in [*self.journal(f"--lines={count}"), *of_workers]]
+        return [line[:500] for line in [*self.journal(f"--lines={count}"), *of_workers] if not POLL.search(line)]
 
     def lines_with(self, pattern: str) -> list[str]:
         return [*self.journal(f"--grep={pattern}"), *self.in_worker_logs("grep", "--no-filename", "-aE", pattern)]

@@ -3,14 +3,17 @@
 import os
 import signal
 import socket
+import sys
 import threading
 import time
 import traceback
 
 import firewall
+import yielding
 from channel import Channel
+from endings import SHUT_DOWN
 from member import Member
-from system import ROOT, read_json, remove
+from system import ROOT, read_json, read_text
 
 
 def follow(own: Member, secret: str) -> None:
@@ -36,11 +39,16 @@ def follow(own: Member, secret: str) -> None:
 
 def supervise(revision: str) -> None:
     folder = ROOT / "revisions" / revision
-    plan, secret = read_json(folder / "plan.json"), (folder / "secret").read_text()
+    plan, secret = read_json(folder / "plan.json"), read_text(folder / "secret")
+    if not (plan and secret):
+        sys.exit(f"The plan or the secret in {folder} is missing or damaged. `pulumi up` writes them again.")
+    yielding.sweep()
     own = Member(plan, threading.Event())
 
     def leave(*_: object) -> None:
-        remove(own.running_mark)  # an orderly shutdown is no crash; systemd stops the processes with us
+        """systemd stops the processes with us."""
+        if (attempt := own.attempt) and own.occupied:
+            own.running_mark.end(attempt, SHUT_DOWN)
         os._exit(0)
 
     def die(failure: threading.ExceptHookArgs) -> None:

@@ -1,43 +1,53 @@
 """How one revision, or a build, makes another revision on the same host step aside.
 
 Both signals are file locks, so a process that dies or a host that reboots gives them up without being asked.
+Revisions of every release share them, so their names may not change.
 """
 
 import fcntl
 import time
 from typing import TextIO
 
-from system import RUN
+from system import ROOT, RUN, remove
 
 ASKED, OCCUPIED = "asked-to-yield", "occupied"
+LOCKS = RUN / "locks"
 
 
-def open_lock(revision: str, signal: str) -> TextIO:
-    folder = RUN / "locks"
-    folder.mkdir(0o700, parents=True, exist_ok=True)
-    return open(folder / f"{revision}.{signal}", "a")
+def is_staged(revision: str) -> bool:
+    return (ROOT / "revisions" / revision).exists()
 
 
 def raise_signal(revision: str, signal: str) -> TextIO:
     """It stays raised until the file is closed."""
-    lock = open_lock(revision, signal)
+    LOCKS.mkdir(0o700, parents=True, exist_ok=True)
+    lock = open(LOCKS / f"{revision}.{signal}", "a")  # noqa: SIM115
     fcntl.flock(lock, fcntl.LOCK_SH)
     return lock
 
 
 def is_raised(revision: str, signal: str) -> bool:
-    with open_lock(revision, signal) as lock:
-        try:
+    try:
+        with open(LOCKS / f"{revision}.{signal}", "rb") as lock:
             fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
-        except BlockingIOError:
-            return True
-        return False
+    except BlockingIOError:
+        return True
+    except FileNotFoundError:
+        pass
+    return False
+
+
+def sweep() -> None:
+    """A revision of an earlier release leaves its locks behind when it is removed."""
+    for lock in LOCKS.glob("*"):
+        if not is_staged(lock.stem):
+            remove(lock)
 
 
 class Displacement:
     def __init__(self, revisions: list[str]) -> None:
         self.revisions = revisions
-        self.locks = [raise_signal(revision, ASKED) for revision in revisions]
+        self.locks = [raise_signal(revision, ASKED) for revision in revisions if is_staged(revision)]
 
     def complete(self) -> bool:
         return not any(is_raised(revision, OCCUPIED) for revision in self.revisions)

@@ -38,6 +38,11 @@ export class RevisionOnHost extends RankProcesses {
     return [this.supervisor, ...Object.values(this.units())];
   }
 
+  override paths(): string[] {
+    const locks = ["asked-to-yield", "occupied"].map((signal) => `${layout.RUN}/locks/${this.id}.${signal}`);
+    return [...super.paths(), ...locks];
+  }
+
   private processUnit(role: string): string {
     const inContainer = this.content.container && {
       // The client is root, and the container the service user.
@@ -55,7 +60,6 @@ export class RevisionOnHost extends RankProcesses {
       WorkingDirectory: `${layout.treeFolder(layout.runtimeTree(this.content.runtime))}/workspace`,
       // A /dev/shm of its own, so that what a crash leaves there is known to be ours.
       BindPaths: `${this.sharedMemory}:/dev/shm`,
-      BindReadOnlyPaths: this.homeBinds(),
       LimitMEMLOCK: "infinity",
       LimitNOFILE: 1048576,
       TasksMax: "infinity",
@@ -83,6 +87,7 @@ export class RevisionOnHost extends RankProcesses {
   }
 
   private supervisorUnit(): string {
+    const agent = layout.agentCommand(this.staging.agent);
     return renderUnit({
       Unit: {
         Description: `Supervisor of ${this.content.name}, rank ${this.rank}`,
@@ -91,8 +96,11 @@ export class RevisionOnHost extends RankProcesses {
       },
       Service: {
         Type: "exec",
-        ExecStart: `${layout.agentCommand(this.staging.agent)} supervise ${this.id}`,
-        ExecStopPost: `/usr/bin/rm -f ${layout.RUN}/${this.id}/status.json`,
+        ExecStart: `${agent} supervise ${this.id}`,
+        ExecStopPost: [
+          `/usr/bin/rm -f ${layout.RUN}/${this.id}/status.json`,
+          ...(this.rank === 0 ? [`-${agent} clean-up ${this.id}`] : []),
+        ],
         SyslogIdentifier: "supervisor",
         Slice: sliceOf(this.id),
         Restart: "always",
@@ -135,8 +143,6 @@ export class RevisionOnHost extends RankProcesses {
 
   files(): layout.HostFile[] {
     const { asJson, publicFile, rootFile, serviceFile, unitFile } = layout;
-    // A container gets its environment from its command line. Docker's client must not read it.
-    const env = this.content.container ? {} : this.environment();
     const devices = this.hasGpuInContainer ? UNIFIED_MEMORY_DEVICES : undefined;
     return [
       ...Object.entries(this.staging.files ?? {}).map(([name, base64]) => ({
@@ -144,9 +150,8 @@ export class RevisionOnHost extends RankProcesses {
         isEncoded: true,
       })),
       ...Object.entries(this.commands()).map(([role, argv]) =>
-        serviceFile(`${this.folder}/${role}.json`, asJson({ argv, env, devices })),
+        serviceFile(`${this.folder}/${role}.json`, asJson({ ...this.launchOf(argv), devices })),
       ),
-      ...Object.entries(this.homeFiles()).map(([name, { text }]) => publicFile(`${this.folder}/${name}`, text)),
       rootFile(`${this.folder}/firewall.nft`, renderFirewall(this.id, Object.keys(this.network?.rails ?? {}))),
       rootFile(`${this.folder}/secret`, this.staging.secret),
       rootFile(`${this.folder}/plan.json`, asJson(this.plan())),

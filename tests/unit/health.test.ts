@@ -21,6 +21,11 @@ test.each<[string, Partial<RevisionStatus>]>([
   expect(healthOf(head(changes), false, HOSTS, STACK)).toBe(health);
 });
 
+test("one that gave up says when it is tried again", () => {
+  const status = { phase: "gave up", absent: [], lines: [], nextTryAt: Date.UTC(2030, 0, 1, 14, 3, 20) / 1000 };
+  expect(healthOf(head({ status, state }), false, HOSTS, STACK)).toMatch(/signal 9; the next try is at 14:03:20 UTC$/);
+});
+
 test("a paused group is healthy with nothing running, but not with its revision gone", () => {
   expect(healthOf(head({ status: null }), true, HOSTS, STACK)).toBe("ok");
   expect(healthOf(undefined, true, HOSTS, STACK)).toBe("missing");

@@ -83,10 +83,13 @@ describe("without Ray", () => {
     ]);
   });
 
-  test("ranks run in the host's own network", () => {
-    for (const revision of revisionsOf(content)) {
-      expect(fileOf(revision, "-vllm.service").text).not.toMatch(/^(PrivateNetwork|NetworkNamespacePath)=/m);
-    }
+  test("ranks run in the host's own network, and each gives its link address there", () => {
+    const containerHost = { user: "999:999", entrypoint: [] };
+    const inImage = { ...content, container: {} };
+    const addresses = [11, 12, 13, 14].map((last) => `192.168.177.${last}`);
+    const networks = revisionsOf(inImage, { containerHost }).map((one) => processOf(one, "vllm").argv);
+    expect(networks.map((argv) => valueOf(argv, "--network"))).toEqual(Array(4).fill("host"));
+    expect(revisionsOf(content).map((one) => processOf(one, "vllm").env.VLLM_HOST_IP)).toEqual(addresses);
   });
 
   test("a single host is given no flags for meeting others", () => {
