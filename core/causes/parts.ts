@@ -40,6 +40,13 @@ export const FAST_LOADER: Part = {
   source: issue(EUGR, 29),
 };
 
+export const FIRST_MEASURE: Part = {
+  name: "CUDA's first look at the memory",
+  frames: / (?:mem_get_info|get_memory_info)$/,
+  fix: "Often the page cache or another process fills it. Run `dgx-spark doctor`, then `dgx-spark restart`, which drops the cache.",
+  source: pull("NVIDIA/xr-ai", 440),
+};
+
 const TORCH_COMPILE: Part = {
   name: "torch.compile",
   frames: anyOf(
@@ -57,6 +64,7 @@ const TORCH_COMPILE: Part = {
 export const PARTS: Part[] = [
   DRAFT,
   FAST_LOADER,
+  FIRST_MEASURE,
   {
     name: "the encoder of images, video or sound",
     frames: anyOf(
@@ -130,6 +138,7 @@ export const PARTS: Part[] = [
   {
     name: "the kernels for quantized weights",
     frames: /\/kernels\/linear\/|\/flashinfer\/gemm|\/quantization\/.{1,120} apply| cutlass_scaled_\w{1,20}$/,
+    words: /bmm_fp8|mm_fp4|Plan index \d/,
     fix: "Remove `args.linear-backend`, or name another. On a GB10 `marlin` or `cutlass` often works.",
     source: inVllm("model_executor/kernels/linear/__init__.py"),
     hasKernels: true,

@@ -1,4 +1,4 @@
-import { DRAFT, FAST_LOADER, type Part } from "./parts";
+import { DRAFT, FAST_LOADER, FIRST_MEASURE, type Part } from "./parts";
 import type { LogLine } from "./prefixes";
 import type { Advice } from "./rule";
 import type { Milestone } from "./signs";
@@ -53,6 +53,14 @@ export const REFINEMENTS: Refinement[] = [
     cause: "The loader that `load-format` chose holds whole files in memory beside the weights, and there was no room.",
     fix: "Remove `args.load-format`.",
     source: issue(EUGR, 29),
+  },
+  {
+    code: "memory-full-at-start",
+    of: ["gpu-out-of-memory"],
+    within: FIRST_MEASURE,
+    cause: "CUDA found no memory before anything was loaded, so a smaller share or model does not help.",
+    fix: FIRST_MEASURE.fix,
+    source: FIRST_MEASURE.source,
   },
   {
     code: "link-readdressed",

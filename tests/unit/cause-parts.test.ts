@@ -28,6 +28,7 @@ const FRAMES: Record<string, string[]> = {
   "the loader that `load-format` chose": [LOAD, FAST],
   "the encoder of images, video or sound": ["vllm/model_executor/models/qwen3_vl.py embed_multimodal", ATTENTION],
   "FlashInfer's autotuning": ["vllm/model_executor/warmup/kernel_warmup.py flashinfer_autotune", MOE],
+  "CUDA's first look at the memory": ["torch/cuda/memory.py mem_get_info"],
   "a LoRA adapter": ["vllm/lora/worker_manager.py _load_adapter"],
   DeepGEMM: [MOE, "vllm/utils/deep_gemm.py fp8_gemm_nt"],
   "the MoE backend": [CAPTURE, COMPILED, MOE, "torch/_ops.py __call__"],
@@ -88,6 +89,7 @@ test.each([
   ["weights-mismatch", MTP, "draft-mismatch"],
   ["attention-backend", "vllm/v1/spec_decode/dflash.py load_model", "draft-backend"],
   ["gpu-out-of-memory", FAST, "loader-out-of-memory"],
+  ["gpu-out-of-memory", "torch/cuda/memory.py mem_get_info", "memory-full-at-start"],
   ["pipeline-unsupported", "vllm/config/model.py verify_with_parallel_config", "pipeline-unsupported"],
 ])("%s under %s is %s", (line, frame, code) => {
   expect(causesIn(traceback([frame], LINES[line] ?? ""))).toMatchObject([{ code }]);

@@ -58,6 +58,11 @@ test("an engine's death stands, though the API goes on sending status lines", ()
   expect(findings[0]).toMatchObject({ severity: "error", evidence: death[0] });
 });
 
+test("a checkpoint with no vision weights can still serve text", () => {
+  const line = "ValueError: Following weights were not initialized from checkpoint: {'visual.blocks.23.norm1.weight'}";
+  expect(causesIn([line])[0]?.fix).toContain("`args.language-model-only: true`");
+});
+
 test("a port at full speed is not a slow link", () => {
   expect(causesIn([(LINES["slow-link"] ?? "").replace("100000", "200000"), "\tSpeed: 200000Mb/s"])).toEqual([]);
 });

@@ -93,8 +93,10 @@ export const MEMORY_RULES: Rule[] = [
     pattern: /NV_ERR_NO_MEMORY/,
     cause: "The GPU driver could not get memory. The host may freeze or reset next, with no OOM kill.",
     fix:
-      "Lower `args.gpu-memory-utilization` or `args.max-model-len`, which often helps, and raise " +
-      "`supervision.minFreeMemoryGib`.",
+      "Lower `args.gpu-memory-utilization`, `args.max-num-batched-tokens` or `args.max-model-len`. During a start " +
+      "it often helps to set `args.enable-flashinfer-autotune: false`, and to remove `args.speculative-config` and " +
+      "`expandable_segments` from `PYTORCH_CUDA_ALLOC_CONF`. Raise `supervision.minFreeMemoryGib` to stop the " +
+      "model sooner.",
     source: issue(PLAYBOOKS, 97),
   },
   {

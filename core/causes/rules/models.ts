@@ -70,6 +70,10 @@ export const MODEL_RULES: Rule[] = [
       "Use a newer `runtime` or the one that the model's card names, and remove `args.quantization`. Otherwise " +
       "take another checkpoint as `model`.",
     source: issue("vllm-project/llm-compressor", 959),
+    detail: (message) =>
+      /from checkpoint: \{'(?:visual|vision)/.test(message)
+        ? "The vision encoder's are missing, which `args.language-model-only: true` does without."
+        : undefined,
   },
   {
     code: "model-unsupported",

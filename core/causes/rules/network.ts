@@ -19,9 +19,9 @@ export const NETWORK_RULES: Rule[] = [
     pattern: /ibv_modify_qp failed with (?:110|101|113|error (?:Connection timed out|Network is unreachable))/,
     cause: "NCCL dialled an RDMA address that this port has no path to, as happens in a ring without a switch.",
     fix:
-      "Check the cables with `dgx-spark doctor`. A ring needs `link.topology: ring` and a runtime with NCCL " +
-      "2.30.7 or later.",
-    source: issue(EUGR, 252),
+      "Check the cables with `dgx-spark doctor`. In a ring each cable must join port 0 to port 1, with " +
+      "`link.topology: ring` and a runtime with NCCL 2.30.7 or later.",
+    source: issue("luxingcom/aicad-nccl-optimization", 1),
   },
   {
     code: "rdma-gid",

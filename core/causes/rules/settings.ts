@@ -84,6 +84,7 @@ export const SETTING_RULES: Rule[] = [
     pattern: anyOf(
       /MoE backend \S+ does not support the deployment|No (?!NvFp4)\w{1,20} MoE backend supports|moe_backend=\S{1,40} is not supported/,
       /--linear-backend=\S{1,40} was requested but|Failed to find a kernel that can implement/,
+      /kernel does not support current device/,
     ),
     cause:
       "The chosen MoE or linear backend cannot run this model with these settings, for the reason that the log " +

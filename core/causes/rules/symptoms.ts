@@ -101,6 +101,7 @@ export const SYMPTOM_RULES: Rule[] = [
       /ActorHandleNotFoundError|actor is dead|ChildFailedError|Background loop (?:has errored|is stopped)/,
       /^terminate called|Fatal Python error: Aborted|SIGABRT received|^Aborted\b/,
       /Main process exited, code=\w+, status=[1-9]|exited with code [1-9]/,
+      /Engine loop has died/,
     ),
     weight: "echo",
     isFatal: true,
