@@ -1,4 +1,5 @@
 import { callAgent } from "./support/agent";
+import { inSandbox } from "./support/agent-sandbox";
 
 const faultOf = (body: string, probe: object = {}) => callAgent("answer", probe, body);
 
@@ -81,5 +82,36 @@ describe("the owner's own probe", () => {
 
   test("replaces the test for garbage", () => {
     expect(faultOf(chat("*.".repeat(12)), { contains: "" })).toBeNull();
+  });
+});
+
+describe("a tokenizer that does not decode", () => {
+  const faultsOf = (texts: string[]) =>
+    inSandbox(`
+      import answers
+      bodies = json.loads(${JSON.stringify(JSON.stringify(texts.map((text) => chat(text))))})
+      result = [answers.fault_of({}, body.encode()) for body in bodies]`).result;
+
+  test("is named, whatever the language", () => {
+    const raw = [
+      "TheĠcapitalĠofĠFranceĠisĠParis.Ċ",
+      "<think>\nOkay,ĠsoĠthe",
+      "æ³ķåĽ½çļĦé¦ĸéĥ½æĺ¯å·´é»İãĢ",
+      "ÐŁÐ°ÑĢÐ¸Ð¶",
+      "▁The▁capital▁is▁Paris.<0x0A>",
+    ];
+    expect(faultsOf(raw)).toEqual(raw.map(() => expect.stringMatching(/^is garbage: .*wrong tokenizer class/)));
+  });
+
+  test("is not suspected in a language that has those letters", () => {
+    const sound = [
+      "Il-belt kapitali ta' Franza hija Pariġi, mhux il-Ġermanja jew iċ-Ċina. SUĊĊESS, ĠEĠWIĠIJA, IĊ-ĊENTRU.",
+      "Fransa'nın başkenti Paris'tir. Çıktı: ÇIĞ, İçişleri",
+      "Francijas galvaspilsēta ir Parīze, Ķīnas ir Pekina. ŁÓDŹ, ŽĽAB, ÅÄÖ.",
+      "Thủ đô của Pháp là Paris. Höfuðborg Frakklands er París. «À l'été, déjà»",
+      "Столица Франции — Париж. عاصمة فرنسا هي باريس. 프랑스의 수도는 파리입니다.",
+      "<｜begin▁of▁sentence｜>Paris is the capital.<｜end▁of▁sentence｜>",
+    ];
+    expect(faultsOf(sound)).toEqual(sound.map(() => null));
   });
 });
