@@ -43,6 +43,9 @@ const NVIDIA_DEVICE_RULE = "c 195:* rmw";
 export const UNIFIED_MEMORY_DEVICES = ["/dev/nvidia-uvm", "/dev/nvidia-uvm-tools"];
 export const MAKE_UNIFIED_MEMORY_DEVICES = "/usr/bin/nvidia-modprobe --unified-memory --create-nvidia-device-file=0";
 
+const OPEN_FILES = 1048576;
+
+/** The agent takes the --env words out before it runs this, and hands them over privately: see container_env.py. */
 export function dockerRun(
   { image, device, settings, host, env, volumes, options }: Container,
   command: string[],
@@ -55,6 +58,8 @@ export function dockerRun(
     ...(device === "cuda" ? ["--gpus=all", `--device-cgroup-rule=${NVIDIA_DEVICE_RULE}`] : []),
     // Without these NCCL cannot use RDMA.
     ...["--ulimit=memlock=-1", "--ulimit=stack=67108864", "--cap-add=IPC_LOCK", "--oom-score-adj=800"],
+    // Docker 29 gives 1,024, too few for a model of many files.
+    `--ulimit=nofile=${OPEN_FILES}`,
     settings.privileged ? "--privileged" : "--security-opt=no-new-privileges",
     `--user=${settings.runAsRoot ? "0:0" : host.user}`,
     ...[...volumes, ...(settings.volumes ?? [])].map((volume) => `--volume=${volume}`),

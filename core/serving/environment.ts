@@ -2,6 +2,7 @@ import type { ContainerSettings, Device } from "../config/runtime";
 import type { RankNetwork } from "../inputs";
 import { cacheFolder, CUDA_HOME, runtimeTree, SERVICE_USER, treeFolder } from "../layout";
 import { covering } from "../link/ipv4";
+import { NCCL_RAS_PORT } from "./ports";
 
 export type Environment = Record<string, string>;
 
@@ -67,8 +68,13 @@ export function runtimeEnvironment(runtimeKey: string, device: Device, container
     DO_NOT_TRACK: "1",
     // The supervisor judges a start by its progress instead.
     VLLM_ENGINE_READY_TIMEOUT_S: "86400",
-    // Kernels are compiled beside the loaded model, at several GiB a job.
-    MAX_JOBS: "2",
+    // And a request, which may have to wait many minutes for a kernel to compile.
+    VLLM_EXECUTE_MODEL_TIMEOUT_SECONDS: "86400",
+    // Kernels are compiled beside the loaded model. A rank's launcher raises this where the memory allows.
+    MAX_JOBS: "1",
+    // A Spark has no NVSwitch, and looking for one has hung NCCL 2.30.
+    NCCL_NVLS_ENABLE: "0",
+    NCCL_RAS_ADDR: `127.0.0.1:${NCCL_RAS_PORT}`,
     ...(device === "cuda" && CUDA_ENVIRONMENT),
   };
 }

@@ -1,6 +1,9 @@
 /** Where vLLM listens on loopback. It follows from the API's port alone, so that the front serves every revision. */
 export const enginePort = (apiPort: number): number => 20000 + (apiPort % 11987);
 
+/** NCCL's own choice for its RAS service, 28028, is the engine port of API port 8028. This one is no engine's. */
+export const NCCL_RAS_PORT = 31999;
+
 // Above the engines' ports and below the kernel's ephemeral ones.
 const FIRST_BLOCK = 32000;
 const BLOCK_SIZE = 4;
