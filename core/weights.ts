@@ -17,4 +17,4 @@ export function filesToServe<File extends WeightsFile>(files: File[]): File[] {
 
 /** Python writes Infinity and NaN, for which JSON has no word. */
 export const parseModelConfig = (text: string): unknown =>
-  JSON.parse(text.replace(/(?<=[[:,]\s*)(-?Infinity|NaN)(?=\s*[\],}])/g, "null"));
+  JSON.parse(text.replace(/([[:,]\s*)(?:-?Infinity|NaN)(?=\s*[\],}])/g, "$1null"));
