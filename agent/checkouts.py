@@ -6,7 +6,7 @@ import shutil
 from pathlib import Path
 
 from jobs import Job
-from system import SYSTEM_ENV, Failure, Json, output_of, remove, run
+from system import SYSTEM_ENV, Failure, Json, output_of, remove, resolved, run
 from trees import Tree
 
 
@@ -17,7 +17,8 @@ def locate(path: str) -> Path:
 
 
 def as_owner_of(folder: Path) -> Json:
-    owner = pwd.getpwuid(folder.stat().st_uid)
+    with resolved(folder) as found:  # else a link of the service user's would choose as whom git runs
+        owner = pwd.getpwuid(os.fstat(found).st_uid)
     env = {**SYSTEM_ENV, "HOME": owner.pw_dir, "GIT_OPTIONAL_LOCKS": "0"}
     return {"user": owner.pw_uid, "group": owner.pw_gid, "extra_groups": [], "env": env, "cwd": folder}
 

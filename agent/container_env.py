@@ -30,6 +30,13 @@ def split(argv: list[str]) -> tuple[list[str], dict[str, str], list[str]]:
     return options, {variable[1]: variable[2] for variable in found if variable}, argv[end:]
 
 
+def behind(wrapper: list[str], argv: list[str]) -> list[str]:
+    """The same `docker run`, whose container starts with a program that then runs what it would have."""
+    end = next(index for index, word in enumerate(argv) if word.startswith(ENTRYPOINT))
+    entrypoint, image, *words = argv[end:]
+    return [*argv[:end], ENTRYPOINT + wrapper[0], image, *wrapper[1:], entrypoint.removeprefix(ENTRYPOINT), *words]
+
+
 def hand_over(argv: list[str], env: dict[str, str], more: dict[str, str] | None = None) -> Command:
     """What to run for a `docker run`, whose --env=NAME=VALUE words go the same way as `more`. Others are unchanged."""
     if not is_docker_run(argv):
@@ -47,8 +54,7 @@ def hand_over(argv: list[str], env: dict[str, str], more: dict[str, str] | None 
     # These travel under names that mean nothing to the client, and env(1) gives them their own in the container.
     aliases = {f"DGX_SPARK_VALUE_{index}": name for index, name in enumerate(awkward)}
     if aliases:
-        entrypoint, image, *words = rest
         renaming = [*(f"-u {alias}" for alias in aliases), *(f"{name}=${{{alias}}}" for alias, name in aliases.items())]
         options += [f"--env={alias}" for alias in aliases]
-        rest = [f"{ENTRYPOINT}env", image, "-S", " ".join(renaming), entrypoint.removeprefix(ENTRYPOINT), *words]
+        rest = behind(["env", "-S", " ".join(renaming)], rest)
     return Command([*options, *rest], {**env, **{alias: variables[name] for alias, name in aliases.items()}}, [file])

@@ -53,8 +53,12 @@ def main() -> None:
     env = {**os.environ, **plan.get("env", {})}
     lacking = [plan["ray"]] if "ray" in plan and not importlib.util.find_spec("ray") else []
     if requirements := [*lacking, *plan.get("packages", [])]:
-        pip = [sys.executable, "-m", "pip", "install", "--no-cache-dir", "--", *requirements]
-        run("installing " + ", ".join(requirements), pip, WORKSPACE, env=env)
+        # A URL can hold a login, and anybody can read a command line.
+        urls = [one for one in requirements if "://" in one]
+        names = [one for one in requirements if one not in urls]
+        pip = [sys.executable, "-m", "pip", "install", "--no-cache-dir", *(["-r", "/dev/stdin"] if urls else [])]
+        what = ", ".join(re.sub(r"(?<=://)[^/\s]*@", "", one) for one in requirements)
+        run(f"installing {what}", [*pip, "--", *names], WORKSPACE, env=env, input="\n".join(urls).encode())
     for mod in plan["mods"]:
         if mod["kind"] == "patch":
             apply_patch(mod["name"], base64.b64decode(mod["files"][0]["base64"]))

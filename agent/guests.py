@@ -10,7 +10,8 @@ import subprocess
 import termios
 import threading
 
-from system import SYSTEM_ENV, Json
+from container_env import hand_over
+from system import SYSTEM_ENV, Json, identity_of
 
 BLOCK_BYTES = 2**16
 # Bounded, so that a command that prints faster than SSH carries is held up.
@@ -36,10 +37,19 @@ def run(argv: list[str], env: dict[str, str], folder: str, user: str, terminal: 
         (reads, stdin), (stdout, prints), (stderr, complains) = os.pipe(), os.pipe(), os.pipe()
         sources, ends = {"stdout": stdout, "stderr": stderr}, [reads, prints, complains]
     session = ["/usr/bin/setsid", *(["--ctty"] if terminal else [])]
-    identity = ["/usr/bin/setpriv", f"--reuid={user}", f"--regid={user}", "--init-groups", "--pdeathsig=TERM"]
-    command = [*session, *identity, "/usr/bin/env", f"--chdir={folder}", "--", *argv]
-    child = subprocess.Popen(command, env=env or SYSTEM_ENV, stdin=ends[0], stdout=ends[1], stderr=ends[2])
-    for end in set(ends):
+    guest = hand_over(argv, env or SYSTEM_ENV)
+    command = [*session, "/usr/bin/setpriv", "--pdeathsig=TERM", "/usr/bin/env", f"--chdir={folder}", "--", *guest.argv]
+    # The user is changed before any program runs: a rank's LD_PRELOAD may name a file that this user can write.
+    child = subprocess.Popen(
+        command,
+        env=guest.env,
+        pass_fds=guest.descriptors,
+        stdin=ends[0],
+        stdout=ends[1],
+        stderr=ends[2],
+        **identity_of(user),
+    )
+    for end in {*ends, *guest.descriptors}:
         os.close(end)
     inputs.put(stdin)
     relays = [threading.Thread(target=relay, args=[source, stream], daemon=True) for stream, source in sources.items()]

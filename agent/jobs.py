@@ -1,25 +1,47 @@
 """Long work runs as a systemd unit, so that it outlives the connection that asked for it and can be rejoined."""
 
+import contextlib
 import importlib
 import os
 import re
 import signal
 import subprocess
 import sys
+import threading
 import time
 import traceback
 from collections import deque
 from pathlib import Path
-from typing import Any
+from typing import IO, Any
 
 import records
-from system import GIB, ROOT, SYSTEM_ENV, USER, Failure, Json, memory, output_of, read_json, run, write_json
+from container_env import hand_over
+from masking import Mask
+from system import (
+    GIB,
+    ROOT,
+    SYSTEM_ENV,
+    USER,
+    Failure,
+    Json,
+    identity_of,
+    memory,
+    output_of,
+    path_of,
+    read_json,
+    resolved,
+    run,
+    write_json,
+)
 
 # Progress and outcomes live in memory, so that a job can still say that the disk is full.
 JOBS = Path("/run/dgx-spark/jobs")
 LOGS = ROOT / "logs"
 MEMORY_FLOOR = 2 * GIB
 LAST_LINES, LINE_WIDTH = 300, 1500
+LONGEST_LINE_BYTES = 2**20
+# A program may leave a daemon behind, which keeps its output open.
+LAST_OUTPUT_SECONDS = 5
 NINJA_STEP = re.compile(r"^\[(\d+)/(\d+)\]", re.MULTILINE)
 
 
@@ -76,9 +98,10 @@ class Job:
         self.phase = ""
         self.reported_at = 0.0
         self.lasting: Json = {}  # said with every report
+        self.mask = Mask()
 
     def begin(self, phase: str, **more: Any) -> None:
-        self.phase = phase
+        self.phase = phase = self.mask(phase)
         write_json(self.folder / "progress.json", {"phase": phase, **self.lasting, **more}, durable=False)
 
     def report(self, done: int, total: int, unit: str = "steps") -> None:
@@ -91,22 +114,33 @@ class Job:
             log.seek(max(start, self.log.stat().st_size - 64_000))
             return log.read().decode(errors="replace")
 
+    def copy_to_log(self, output: IO[bytes], log: int) -> None:
+        with output, open(log, "ab", buffering=0) as file:
+            while line := output.readline(LONGEST_LINE_BYTES):
+                with contextlib.suppress(OSError):  # a full disk must not hold the program up
+                    file.write(self.mask(line.decode(errors="replace")).encode())
+
     def execute(self, argv: list[str], env: dict[str, str], cwd: Path, user: str = USER, tick: Any = None) -> str:
         """Runs somebody else's program into the job's log, and ends it before it can starve the host of memory."""
-        with open(os.open(self.log, os.O_WRONLY | os.O_APPEND | os.O_CREAT, 0o600), "ab") as log:
-            start = log.tell()
+        self.mask.learn([argv, env])
+        command = hand_over(argv, {**SYSTEM_ENV, **env})
+        log = os.open(self.log, os.O_WRONLY | os.O_APPEND | os.O_CREAT, 0o600)
+        start = os.fstat(log).st_size
+        # The child changes its folder while it is still root.
+        with resolved(cwd) as folder:
             child = subprocess.Popen(
-                argv,
-                env={**SYSTEM_ENV, **env},
-                cwd=cwd,
-                user=user,
-                group=user,
-                extra_groups=[group for group in os.getgrouplist(user, 0) if group != 0],
+                command.argv,
+                env=command.env,
+                pass_fds=command.descriptors,
+                cwd=path_of(folder),
                 stdin=subprocess.DEVNULL,
-                stdout=log,
-                stderr=log,
+                stdout=subprocess.PIPE,
+                stderr=subprocess.STDOUT,
                 start_new_session=True,
+                **identity_of(user),
             )
+        copying = threading.Thread(target=self.copy_to_log, args=[child.stdout, log], daemon=True)
+        copying.start()
         while True:
             try:
                 code = child.wait(0.5)
@@ -123,6 +157,7 @@ class Job:
                 tick()
             elif steps := NINJA_STEP.findall(self.log_since(start)):
                 self.report(int(steps[-1][0]), int(steps[-1][1]))
+        copying.join(LAST_OUTPUT_SECONDS)
         if code != 0:
             raise CommandFailed(f"{self.phase} failed with exit status {code}", self.log, start)
         return self.log_since(start)
@@ -153,6 +188,7 @@ def perform(name: str) -> None:
     request = read_json(job.folder / "request.json")
     (job.folder / "request.json").unlink()  # it can hold tokens
     module, function = request["task"].split(".")
+    job.mask.learn(request["spec"])
     try:
         LOGS.mkdir(exist_ok=True)
         job.log.unlink(missing_ok=True)
@@ -162,7 +198,7 @@ def perform(name: str) -> None:
             records.write([], {**record, **result})
         outcome = {"result": result}
     except (Failure, OSError) as failure:
-        outcome = {"error": str(failure), "lines": getattr(failure, "lines", [])}
+        outcome = {"error": job.mask(str(failure)), "lines": getattr(failure, "lines", [])}
     except Exception:
-        outcome = {"error": traceback.format_exc(), "lines": []}
+        outcome = {"error": job.mask(traceback.format_exc()), "lines": []}
     write_json(job.folder / "outcome.json", outcome, durable=False)

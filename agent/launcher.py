@@ -9,7 +9,8 @@ import os
 import shlex
 from pathlib import Path
 
-from container_env import hand_over, is_docker_run
+import named_folders
+from container_env import behind, hand_over, is_docker_run
 from system import Json, memory, write_file
 
 
@@ -30,8 +31,12 @@ def launch(path: str) -> None:
     if is_docker_run(argv):
         # It refuses a device that is not there.
         argv[2:2] = [f"--device={device}" for device in process.get("devices", []) if os.path.exists(device)]
-        argv, env, _ = hand_over(argv, env, process.get("containerEnv", {}) | jobs)
+        if "named" in process:
+            argv = behind(["python3", "-IBS", named_folders.__file__, json.dumps(process["named"])], argv)
+        argv, env, _ = hand_over(argv, env, jobs)
     else:
         env |= jobs
+        if "named" in process:
+            named_folders.enter(**process["named"])
     print("$ " + shlex.join(argv), flush=True)
     os.execve(argv[0], argv, env)

@@ -34,8 +34,7 @@ class Failure(Exception):
 
 
 class UntrustedPath(OSError):
-    def __init__(self, path: Path, found: str) -> None:
-        super().__init__(f"{path} {found} that the user {USER} can change, so root does not open it. Remove that.")
+    """Root will not open it, since the service user may have chosen where it leads."""
 
 
 def run(argv: list[str], timeout: float = 120, **options: Any) -> Json:
@@ -68,6 +67,14 @@ def service_ids() -> tuple[int, int]:
     except KeyError:
         return -1, -1
     return user.pw_uid, user.pw_gid
+
+
+def identity_of(user: str) -> Json:
+    """The options with which subprocess starts a program as this user, with that user's groups and none of root's."""
+    found = pwd.getpwnam(user)
+    if found.pw_uid == os.geteuid():
+        return {}
+    return {"user": found.pw_uid, "group": found.pw_gid, "extra_groups": os.getgrouplist(user, found.pw_gid)}
 
 
 def is_users(found: os.stat_result, ids: tuple[int, int]) -> bool:
@@ -112,7 +119,10 @@ def resolved(path: Path, make: bool = False) -> Iterator[int]:
                 raise OSError(errno.ELOOP, os.strerror(errno.ELOOP), str(path))
             if is_exposed or found.st_uid == ids[0]:
                 if not make:
-                    raise UntrustedPath(path, "leads through a link")
+                    raise UntrustedPath(
+                        f"{path} leads through the link {name}, which the user {USER} can change, so root does not "
+                        "follow it. Name the real folder, or take away that user's right to write above the link."
+                    )
                 remove_entry(here, name)
                 names.append(name)
             elif is_link:
@@ -135,12 +145,14 @@ def pinned_file(path: Path) -> Iterator[Path]:
     with resolved(path) as file:
         found = os.fstat(file)
         if not stat.S_ISREG(found.st_mode):
-            raise UntrustedPath(path, "is not a plain file, and may be one")
+            raise UntrustedPath(f"{path} is not a plain file. Remove it.")
         # Where fs.protected_hardlinks is off, a second name can be given to any file.
         if found.st_nlink > 1 and found.st_uid != service_ids()[0] and not found.st_mode & stat.S_IROTH:
             with resolved(path.parent) as folder:
                 if is_users(os.fstat(folder), service_ids()):
-                    raise UntrustedPath(path, "is a second name of a private file, in a folder")
+                    raise UntrustedPath(
+                        f"{path} is a hard link to a private file, and {USER} may have made it. Copy it."
+                    )
         yield path_of(file)
 
 

@@ -18,8 +18,8 @@ from fetchers import Wanted, ask, fetch_all
 from jobs import JOBS, Job
 from streams import connect, offer
 from system import Failure, Json, read_json, remove
-from trees import PIECE_BYTES, WORKERS, Tree, manifest_digest, share, span
-from weights import borrow, cached_copy, prove
+from trees import PIECE_BYTES, WORKERS, Tree, lineage, manifest_digest, share, span
+from weights import take_cached
 
 PIECES_PER_REQUEST = 256
 
@@ -60,10 +60,7 @@ class Layout:
         self.at_hand = {(entry["mode"], *entry["pieces"]): path for entry, path in files if entry["pieces"]}
 
     def take_from_cache(self, entry: Json) -> str | None:
-        if (cached := cached_copy(self.model, entry)) and prove(cached, entry):
-            borrow(cached, self.tree.folder / entry["path"])
-            return str(entry["path"])
-        return None
+        return str(entry["path"]) if take_cached(self.model, entry, self.tree.folder / entry["path"]) else None
 
     def prepare_file(self, entry: Json) -> bool:
         """Says whether an earlier copy has begun it. One of a single piece is left for its fetcher to make."""
@@ -86,8 +83,14 @@ class Layout:
     def wanted(self) -> Iterator[Wanted]:
         folders = {os.path.dirname(entry["path"]) for entry in self.entries}
         folders |= {entry["path"] for entry in self.entries if entry.keys() == {"path"}}
+        folders = {parent for folder in folders for parent in lineage(folder)}
+        if any("link" in entry and entry["path"] in folders for entry in self.entries):
+            raise Failure("the list of files has a link where it also has a folder. Remove the sender's copy.")
         for folder in sorted(folders):
-            os.makedirs(f"{self.tree.folder}/{folder}", exist_ok=True)
+            # An earlier tree of this name may have had a link or a file here.
+            if (path := self.tree.folder / folder).is_symlink() or not path.is_dir():
+                remove(path)
+                path.mkdir()
         lacking = {}
         for index, entry in enumerate(self.entries):
             if "link" in entry:
@@ -121,6 +124,7 @@ def in_requests(wanted: Iterator[Wanted], entries: list[Json]) -> tuple[list[lis
 @contextlib.contextmanager
 def sole_writer(tree: Tree) -> Iterator[None]:
     """A killed run may have left the copy of a part at work."""
+    tree.drop_unsealed()
     tree.folder.mkdir(parents=True, exist_ok=True)
     folder = os.open(tree.folder, os.O_RDONLY)
     fcntl.flock(folder, fcntl.LOCK_EX)

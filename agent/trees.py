@@ -4,6 +4,7 @@ Its manifest lists each entry with a hash for every piece, so that copies can be
 The size and time of each file are noted when it is proven, which makes looking for damage later cheap.
 """
 
+import contextlib
 import hashlib
 import json
 import os
@@ -13,7 +14,7 @@ from concurrent.futures import ThreadPoolExecutor
 from itertools import islice
 from pathlib import Path
 
-from system import FORMAT, ROOT, Json, output_of, read_json, remove, write_json
+from system import FORMAT, ROOT, Failure, Json, is_users, output_of, read_json, remove, service_ids, write_json
 
 PIECE_BYTES = 32 * 2**20
 BLOCK_BYTES = 2**20
@@ -95,30 +96,86 @@ class Tree:
         for parent, folders, files in os.walk(self.folder):
             yield from (f"{parent}/{name}"[start:] for name in folders + files)
 
+    def take_over(self) -> None:
+        """Makes root's what another user has made. Each folder is closed to that user before root looks into it."""
+        maker, taken = os.lstat(self.folder).st_uid, set()
+
+        def take(path: str) -> None:
+            found = os.lstat(path)
+            is_folder, is_link = stat.S_ISDIR(found.st_mode), stat.S_ISLNK(found.st_mode)
+            if not (is_folder or is_link or stat.S_ISREG(found.st_mode)):
+                return os.unlink(path)  # a pipe or a socket
+            is_harmless = is_folder or (found.st_nlink == 1 and found.st_mode & stat.S_IROTH)
+            if found.st_uid != maker and found.st_ino not in taken and not is_harmless:
+                raise Failure(f"{path} is somebody else's file, or a hard link to one. Have the mod copy it instead.")
+            taken.add(found.st_ino)
+            os.lchown(path, 0, 0)
+            if not is_link:
+                os.chmod(path, 0o755 if is_folder or found.st_mode & stat.S_IXUSR else 0o644)
+            if is_folder:
+                with contextlib.suppress(OSError):  # it would let that user into what root later adds
+                    os.removexattr(path, "system.posix_acl_default")
+
+        take(str(self.folder))
+        for parent, folders, files in os.walk(self.folder):
+            for name in folders + files:
+                take(f"{parent}/{name}")
+
+    def drop_unsealed(self) -> None:
+        """Removes what a job that was cut off has left in the service user's hands, so that root can trust the rest."""
+        ids = service_ids()
+
+        def is_kept(path: str) -> bool:
+            found = os.lstat(path)
+            is_exposed = is_users(found, ids) if stat.S_ISDIR(found.st_mode) else found.st_uid == ids[0]
+            if is_exposed and found.st_uid != os.geteuid():
+                remove(Path(path))
+                return False
+            return True
+
+        if self.folder.exists() and is_kept(str(self.folder)):
+            for parent, folders, files in os.walk(self.folder):
+                folders[:] = [name for name in folders if is_kept(f"{parent}/{name}")]
+                for name in files:
+                    is_kept(f"{parent}/{name}")
+
     def describe(self, name: str) -> Json:
-        """The entry of a path that the service user made, which from now on belongs to root."""
         path = f"{self.folder}/{name}"
         found = os.lstat(path)
-        os.lchown(path, 0, 0)
         if stat.S_ISLNK(found.st_mode):
             return {"path": name, "link": os.readlink(path)}
-        mode = 0o755 if found.st_mode & stat.S_IXUSR else 0o644
-        os.chmod(path, mode)
         if stat.S_ISDIR(found.st_mode):
             return {"path": name}
         pieces = [hash_piece(path, index) for index in range(piece_count(found.st_size))]
+        mode = 0o755 if found.st_mode & stat.S_IXUSR else 0o644
         return {"path": name, "mode": mode, "size": found.st_size, "pieces": pieces}
 
-    def seal_as_found(self, progress: Callable[[int, int], None]) -> Json:
-        os.chown(self.folder, 0, 0)
-        self.folder.chmod(0o755)
+    def describe_all(self, progress: Callable[[int, int], None]) -> list[Json]:
         paths = sorted(self.walk(), key=lambda name: name.split("/"))
         entries = []
         with ThreadPoolExecutor(WORKERS) as pool:
             for entry in pool.map(self.describe, paths):
                 entries.append(entry)
                 progress(len(entries), len(paths))
-        return self.seal(entries)
+        return entries
+
+    def seal_as_found(self, progress: Callable[[int, int], None]) -> Json:
+        self.take_over()
+        return self.seal(self.describe_all(progress))
+
+    def recover(self, progress: Callable[[int, int], None]) -> Json | None:
+        """Seals again a tree that was sealed as found and is unchanged, as its manifest or else its stamps show."""
+        entries, stamps = self.entries(), read_json(self.stamps)
+        if not entries and not stamps:
+            return None
+        self.drop_unsealed()
+        if not entries and self.damaged_paths(limit=1):
+            return None
+        found = self.describe_all(progress)
+        if not entries:
+            entries = [entry for entry in found if entry.keys() == {"path"} or entry["path"] in stamps]
+        by_path = {entry["path"]: entry for entry in found}
+        return self.seal(entries) if all(by_path.get(entry["path"]) == entry for entry in entries) else None
 
     def seal(self, entries: list[Json]) -> Json:
         """Records that the folder holds exactly these entries, all of which the caller has proven."""
@@ -132,8 +189,10 @@ class Tree:
         """Notes that these entries are proven, so that nobody hashes them again. Only a record makes a tree whole."""
         output_of(["sync", "--file-system", str(self.folder)], timeout=3600)
         files = (entry["path"] for entry in entries if "pieces" in entry or "link" in entry)
-        write_json(self.stamps, {path: stamp(f"{self.folder}/{path}") for path in files})
+        # In this order, new stamps never stand beside an old manifest, whose hashes they would vouch for.
+        remove(self.stamps)
         write_json(self.manifest, {"format": FORMAT, "entries": entries})
+        write_json(self.stamps, {path: stamp(f"{self.folder}/{path}") for path in files})
         return {
             "digest": manifest_digest(entries),
             "bytes": sum(entry.get("size", 0) for entry in entries),

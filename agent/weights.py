@@ -1,20 +1,31 @@
 """Makes a model's weights whole on one host: from what the host already has, and for the rest from the Hub."""
 
+import base64
 import contextlib
 import hashlib
 import os
-import pwd
-import shutil
-import stat
 import time
 import urllib.request
 from collections.abc import Iterable
 from concurrent.futures import Future, ThreadPoolExecutor
 from pathlib import Path
+from urllib.parse import unquote, urlsplit
 
 from checkouts import locate
 from jobs import CommandFailed, Job
-from system import Failure, Json, make_user_folder, read_text, remove, write_json
+from owners_files import borrow, cached_copy, can_be_linked, owners_file
+from system import (
+    Failure,
+    Json,
+    UntrustedPath,
+    make_user_folder,
+    pinned_file,
+    remove,
+    resolved,
+    service_ids,
+    write_file,
+    write_json,
+)
 from tools import WORK, provide_tool, workshop_env
 from trees import PIECE_BYTES, WORKERS, Tree, blocks, manifest_digest, piece_count, share
 
@@ -36,19 +47,10 @@ def list_folder(path: str) -> Json:
             if len(files) > FILE_LIMIT:
                 raise Failure(f"{folder} holds more than {FILE_LIMIT} files. Name the folder of one model.")
     files.sort(key=lambda file: str(file["path"]))
-    return {"path": str(folder), "files": files, "config": read_text(folder / "config.json")}
-
-
-def cached_copy(model: str, file: Json) -> Path | None:
-    """The file in any user's Hugging Face cache, where it is named by its hash."""
-    if "digest" not in file:
-        return None
-    blob = f".cache/huggingface/hub/models--{model.replace('/', '--')}/blobs/{file['digest']}"
-    for home in {user.pw_dir for user in pwd.getpwall() if user.pw_uid == 0 or user.pw_uid >= 1000}:
-        with contextlib.suppress(OSError):
-            if Path(home, blob).stat().st_size == file["size"]:
-                return Path(home, blob)
-    return None
+    config = None
+    with contextlib.suppress(OSError), owners_file(folder / "config.json") as file:
+        config = file.read_text(errors="replace")
+    return {"path": str(folder), "files": files, "config": config}
 
 
 def proven_files(tree: Tree) -> dict[str, tuple[Json, Path]]:
@@ -61,25 +63,19 @@ def proven_files(tree: Tree) -> dict[str, tuple[Json, Path]]:
     }
 
 
-def bytes_at_hand(tree: str, model: str, files: list[Json]) -> int:
-    proven, folder = proven_files(Tree(tree)), Tree(tree).folder
-    return sum(
-        file["size"]
-        for file in files
-        if file.get("digest") in proven or (folder / file["path"]).exists() or cached_copy(model, file)
-    )
+def bytes_at_hand(tree: str, model: str, files: list[Json], folder: str | None = None) -> int:
+    """`folder` is the owner's, whose files take no more disk where they can be given a second name."""
+    proven, ours = proven_files(Tree(tree)), Tree(tree).folder
+    device = next(path for path in (ours, *ours.parents) if path.exists()).stat().st_dev
 
+    def is_at_hand(file: Json) -> bool:
+        if file.get("digest") in proven or (ours / file["path"]).exists() or cached_copy(model, file):
+            return True
+        with contextlib.suppress(OSError):
+            return folder is not None and can_be_linked(Path(folder, file["path"]).stat(), device)
+        return False
 
-def borrow(source: Path, target: Path) -> None:
-    """Takes a file of the owner's without changing it: a second name where that is possible, else a copy."""
-    source = source.resolve()
-    target.parent.mkdir(parents=True, exist_ok=True)
-    found = source.stat()
-    if found.st_mode & stat.S_IROTH and found.st_dev == target.parent.stat().st_dev:
-        share(source, target)
-    else:
-        remove(target)
-        shutil.copyfile(source, target)
+    return sum(file["size"] for file in files if is_at_hand(file))
 
 
 def prove(path: Path, file: Json) -> Json | None:
@@ -100,6 +96,42 @@ def prove(path: Path, file: Json) -> Json | None:
     return {"path": file["path"], "mode": 0o644, "size": file["size"], "pieces": pieces, "digest": whole.hexdigest()}
 
 
+def take_cached(model: str, file: Json, target: Path) -> Json | None:
+    if cached := cached_copy(model, file):
+        with contextlib.suppress(UntrustedPath), owners_file(cached) as pinned:
+            if found := prove(pinned, file):
+                borrow(pinned, target)
+            return found
+    return None
+
+
+def take_download(download: Path, target: Path) -> None:
+    """The client may still be at work, and looks for its files when it ends, so they keep their names."""
+    with contextlib.suppress(FileNotFoundError, NotADirectoryError, UntrustedPath), pinned_file(download) as pinned:
+        if pinned.stat().st_uid == service_ids()[0]:
+            os.chown(pinned, 0, 0)
+            pinned.chmod(0o644)
+        # Or else an earlier job has done so. Nothing private of root's is taken for a download.
+        if pinned.stat().st_mode & 0o7777 == 0o644:
+            borrow(pinned, target)
+
+
+def bytes_on_disk(folder: Path) -> int:
+    with resolved(folder) as top:
+        found = os.fwalk(".", dir_fd=top)
+        return sum(os.lstat(name, dir_fd=here).st_blocks * 512 for _, _, names, here in found for name in names)
+
+
+def request_for(url: str) -> urllib.request.Request:
+    """A mirror's login becomes a header, which no redirect takes along."""
+    parts = urlsplit(url)
+    request = urllib.request.Request(parts._replace(netloc=parts.netloc.rpartition("@")[2]).geturl())
+    if parts.username is not None:
+        login = f"{unquote(parts.username)}:{unquote(parts.password or '')}"
+        request.add_unredirected_header("Authorization", f"Basic {base64.b64encode(login.encode()).decode()}")
+    return request
+
+
 class Gathering:
     def __init__(self, job: Job, spec: Json) -> None:
         self.job, self.spec, self.tree = job, spec, Tree(spec["tree"])
@@ -118,17 +150,18 @@ class Gathering:
             share(path, target)
             return {**entry, "path": file["path"]}
         if "folder" in self.spec:
-            borrow(Path(self.spec["folder"], file["path"]), target)
+            with owners_file(Path(self.spec["folder"], file["path"])) as pinned:
+                borrow(pinned, target)
             return prove(target, file)
-        if download.is_file():
-            os.lchown(download, 0, 0)
-            share(download, target)  # the client may still be at work, and looks for its files when it ends
+        # What is here comes first, so that a bad leftover of a download cannot replace it.
         if found := prove(target, file):
             return found
         remove(target)
-        if (cached := cached_copy(self.spec["model"], file)) and (found := prove(cached, file)):
-            borrow(cached, target)
-        return found
+        take_download(download, target)
+        if found := prove(target, file):
+            return found
+        remove(target)
+        return take_cached(self.spec["model"], file, target)
 
     def accept(self, found: Iterable[Json | None]) -> None:
         """Lets the other hosts begin on what is proven: the job's progress names the list of it by its digest."""
@@ -166,8 +199,7 @@ class Gathering:
                     proofs[file["path"]] = pool.submit(self.find, file)
             self.accept(proof.result() for proof in proofs.values() if proof.done())
             with contextlib.suppress(OSError):
-                done = sum(path.stat().st_blocks * 512 for path in self.staging.rglob("*") if path.is_file())
-                self.job.report(min(done, total), total, "bytes")
+                self.job.report(min(bytes_on_disk(self.staging), total), total, "bytes")
 
         if "url" in self.spec:
             return self.download_plainly(files)
@@ -181,12 +213,13 @@ class Gathering:
 
     def download_plainly(self, files: list[Json]) -> None:
         for file in files:
-            url = f"{self.spec['url']}/{file['path']}"
+            request = request_for(f"{self.spec['url']}/{file['path']}")
             try:
-                with urllib.request.urlopen(url, timeout=60) as response:
-                    (self.staging / file["path"]).write_bytes(response.read(file["size"] + 1))
+                with urllib.request.urlopen(request, timeout=60) as response:
+                    write_file(self.tree.folder / file["path"], response.read(file["size"] + 1), 0o644)
             except OSError as error:
-                raise Failure(f"cannot download {url} ({error}). Check the host's network, or set a mirror.") from error
+                found = f"cannot download {request.full_url} ({error})"
+                raise Failure(f"{found}. Check the host's network, or set a mirror.") from error
 
 
 def gather(job: Job, spec: Json) -> Json:

@@ -1,6 +1,7 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import { z } from "zod";
 import { OwnerError, refusal } from "../core/errors";
+import { splitLogin } from "../core/urls";
 import { filesToServe, type WeightsFile } from "../core/weights";
 
 export const DEFAULT_HUB = "https://huggingface.co";
@@ -26,11 +27,17 @@ function secondsAskedFor(response?: Response): number {
 
 /** One model on the Hugging Face Hub, or on a mirror of it. */
 export class HubModel {
+  private readonly hub: string;
+  /** A mirror that has a login of its own gets that, and never the token. */
+  private readonly login?: string;
+
   constructor(
     private readonly id: string,
-    private readonly hub: string = DEFAULT_HUB,
+    hub: string = DEFAULT_HUB,
     private readonly token?: string,
-  ) {}
+  ) {
+    ({ url: this.hub, authorization: this.login } = splitLogin(hub));
+  }
 
   async commitOf(revision: string): Promise<string> {
     const response = await this.ask(
@@ -82,7 +89,9 @@ export class HubModel {
   }
 
   private async ask(url: string, revision: string, options: RequestInit = {}): Promise<Response> {
-    const headers: Record<string, string> = this.token ? { Authorization: `Bearer ${this.token}` } : {};
+    // fetch drops this header at a redirect to another origin.
+    const authorization = this.login ?? (this.token && `Bearer ${this.token}`);
+    const headers: Record<string, string> = authorization ? { authorization } : {};
     for (let attempt = 1; ; attempt++) {
       const response = await fetch(url, { ...options, headers, signal: AbortSignal.timeout(30_000) }).catch(
         () => undefined,
@@ -109,6 +118,8 @@ export class HubModel {
         `${this.id} is gated, and without its files no waiver helps. Accept its terms at ${DEFAULT_HUB}/${this.id}, then ${setToken}.`,
       );
     }
+    if (this.login && status === 401)
+      return new OwnerError(`${this.hub} refuses its login, or has no model ${this.id}. Check mirrors.hub.`);
     // Such as a fine-grained token that may not read gated models, or a model that was disabled.
     const reason = headers.get("x-error-message")?.slice(0, 300).replace(/\.$/, "");
     if (reason === "Invalid credentials in Authorization header") {

@@ -1,5 +1,6 @@
 import type { GroupContent } from "../inputs";
-import { runtimeTree, SERVICE_USER, treeFolder } from "../layout";
+import { ROOT, runtimeTree, SERVICE_USER, treeFolder } from "../layout";
+import { homeOf } from "./environment";
 
 /** A rank's process, as the file that was staged for the launcher has it. */
 export interface Launch {
@@ -21,7 +22,13 @@ export function guestOf(content: GroupContent, rank: Launch, command: string[], 
   }
   // A container of its own with the rank's options, so that it also works while the model is stopped.
   const end = rank.argv.findIndex((word) => word.startsWith("--entrypoint="));
-  const options = rank.argv.slice(0, end).filter((word) => !/^--(name|cidfile)=/.test(word));
+  // Docker would follow these mounts as root, where the service user may have put links: the rank's shared memory
+  // while it is stopped, and the files that an earlier release mounted into its home.
+  const intoHome = `:${homeOf(content.runtime, content.container)}/`;
+  const isUnsafe = (word: string): boolean =>
+    word.startsWith("--volume=/dev/shm/dgx-spark-") ||
+    (word.startsWith(`--volume=${ROOT}/`) && word.includes(intoHome));
+  const options = rank.argv.slice(0, end).filter((word) => !/^--(name|cidfile)=/.test(word) && !isUnsafe(word));
   const input = ["--interactive", ...(terminal ? ["--tty", `--env=TERM=${terminal}`] : [])];
   const [program, ...words] = command;
   const argv = [...options, ...input, `--entrypoint=${program}`, rank.argv[end + 1] ?? "", ...words];

@@ -6,6 +6,7 @@ import { weightsPin } from "../../core/pins";
 import type { NewRecord } from "../../core/records";
 import { indexEnvironment, PINNED } from "../../core/runtime/recipe";
 import { VOCABULARY, VOCABULARY_URL } from "../../core/serving/companions";
+import { splitLogin } from "../../core/urls";
 import type { Host } from "../../remote/host";
 import { runForwarding } from "../../remote/forwarding";
 import { hostRunning } from "../../remote/jobs";
@@ -18,7 +19,8 @@ function clientEnvironment({ mirrors, hfToken }: Access): Record<string, string 
   return {
     ...indexEnvironment(mirrors),
     HF_ENDPOINT: mirrors.hub,
-    HF_TOKEN: hfToken,
+    // A mirror that has a login of its own is not the Hub's token's host.
+    HF_TOKEN: splitLogin(mirrors.hub ?? "").authorization ? undefined : hfToken,
     HF_HOME: `${ROOT}/work/huggingface`,
     HF_HUB_DISABLE_TELEMETRY: "1",
     HF_HUB_DISABLE_UPDATE_CHECK: "1",

@@ -5,7 +5,7 @@ import { contentKey } from "../../core/keys";
 import { weightsTree } from "../../core/layout";
 import { weightsPin } from "../../core/pins";
 import { totalSize } from "../../core/quantities";
-import { OK, stateOf, treeRecord } from "../../core/records";
+import { type HostRecord, OK, stateOf, treeRecord } from "../../core/records";
 import { VOCABULARY, VOCABULARY_FILES } from "../../core/serving/companions";
 import type { WeightsWish } from "../../core/survey";
 import { filesToServe, parseModelConfig } from "../../core/weights";
@@ -78,13 +78,13 @@ export async function bytesLacking(
 ): Promise<Record<string, number>> {
   const tree = weightsTree(key);
   const { files = [], folder } = inquiry.notes.weights.get(key) ?? {};
+  const isWhole = (records: HostRecord[]): boolean => stateOf(treeRecord(records, tree)) === OK;
+  // Once any host has them whole, the others get them from there, and not from the owner's folder.
+  const holder = [...inquiry.facts.values()].some(({ records }) => isWhole(records)) ? undefined : folder;
   const lacking = Object.keys(hosts).map(async (host) => {
-    if (host === folder?.host || stateOf(treeRecord(inquiry.factsOf(host).records, tree)) === OK)
-      return [host, 0] as const;
-    return [
-      host,
-      totalSize(files) - (await inquiry.fleet.named(host).call("bytesAtHand", { tree, model, files })),
-    ] as const;
+    if (isWhole(inquiry.factsOf(host).records)) return [host, 0] as const;
+    const question = { tree, model, files, ...(host === holder?.host && { folder: holder.path }) };
+    return [host, totalSize(files) - (await inquiry.fleet.named(host).call("bytesAtHand", question))] as const;
   });
   return Object.fromEntries(await Promise.all(lacking));
 }

@@ -148,3 +148,22 @@ describe("a passing fault", () => {
     expect(requests).toHaveLength(5);
   });
 });
+
+describe("a secret", () => {
+  test("token does not follow a redirect to another host", async () => {
+    const storage = createServer((request, response) => response.end(request.headers.authorization ?? "no token"));
+    await once(storage.listen(0, "127.0.0.1"), "listening");
+    const location = `http://127.0.0.1:${(storage.address() as AddressInfo).port}/file`;
+    const text = await answering([{ status: 302, headers: { location } }], "token").text(COMMIT, "config.json");
+    storage.close().closeAllConnections();
+    expect([requests[0]!.headers.authorization, text]).toEqual(["Bearer token", "no token"]);
+  });
+
+  test("login of a mirror is sent in the token's place, and no error shows it", async () => {
+    answering([{ body: { sha: COMMIT } }, { status: 401 }]);
+    const mirror = new HubModel("ada/model", hub.replace("//", "//ada:p%40ssword@"), "token");
+    expect(await mirror.commitOf("main")).toBe(COMMIT);
+    expect(requests[0]!.headers.authorization).toBe(`Basic ${btoa("ada:p@ssword")}`);
+    await expect(mirror.commitOf("main")).rejects.toThrow(new RegExp(`^${hub} refuses its login`));
+  });
+});
