@@ -24,7 +24,7 @@ export async function idleHosts(count: number, cabling?: lab.Cabling): Promise<s
   const hosts = allHosts.slice(0, count);
   const found = await Promise.all(hosts.map(leftovers));
   await lab.reinstall(hosts.filter((_, index) => found[index]?.length));
-  await Promise.all(hosts.map((host) => sh(host, "rm -rf /var/tmp/lab-*")));
+  await Promise.all(hosts.map((host) => sh(host, "rm -rf /var/tmp/lab-* /run/lab/{compute-apps,driver-cuda}")));
   await Promise.all(hosts.map((host) => lab.setAvailableMemory(host, 118)));
   return hosts;
 }

@@ -9,6 +9,8 @@ from typing import NoReturn
 CLOCK_LOG = "/run/lab/nvidia-smi.log"
 # A test may list the GPU's users here, one a line: PID, NAME, MIB
 COMPUTE_APPS = "/run/lab/compute-apps"
+# A test may write here the newest CUDA that the driver is to support.
+DRIVER_CUDA = "/run/lab/driver-cuda"
 BUS_ID = "0000000F:01:00.0"
 
 with open("/etc/machine-id") as machine_id:
@@ -77,8 +79,21 @@ def change_clocks(log_line: str) -> None:
     print("All done.")
 
 
+def show_versions() -> None:
+    driver, cuda = GPU["driver_version"], "13.0"
+    if os.path.exists(DRIVER_CUDA):
+        with open(DRIVER_CUDA) as file:
+            cuda = file.read().strip()
+    print(f"NVIDIA-SMI version  : {driver}")
+    print(f"NVML version        : {driver.rpartition('.')[0]}")
+    print(f"DRIVER version      : {driver}")
+    print(f"CUDA Version        : {cuda}")
+
+
 def main() -> None:
     match [word for argument in sys.argv[1:] for word in argument.split("=", 1)]:
+        case ["--version"]:
+            show_versions()
         case ["-L" | "--list-gpus"]:
             print(f"GPU 0: {GPU['name']} (UUID: {UUID})")
         case ["--query-gpu", fields, "--format", style] | ["--format", style, "--query-gpu", fields]:
