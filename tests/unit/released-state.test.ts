@@ -1,21 +1,46 @@
 // What each release stored must open in this one, with no change planned.
-import { join } from "node:path";
+import { join, relative } from "node:path";
 import { clusterDetails } from "../../core/cluster-output";
+import { PACKAGE_ROOT } from "../../core/package";
 import { recordsOf } from "../../core/records";
 import { revealed } from "../../core/secrets";
+import { runningContainers } from "../../remote/docker-login";
 import { callAgent } from "./support/agent";
 import { RELEASES, SavedStack } from "./support/saved-stack";
+
+jest.mock("../../remote/docker-login", () => ({
+  ...jest.requireActual("../../remote/docker-login"),
+  runningContainers: jest.fn(),
+}));
+
+// The first stack with a side service loads @pulumi/docker.
+jest.setTimeout(60_000);
 
 const asJson = (value: unknown) => JSON.parse(JSON.stringify(revealed(value)));
 /** The mocks put only the nearest parent's type into a URN. */
 const shortened = (urn: string) => urn.replace(/(?<=::spark::)(?:[^$]+\$)*(?=[^$]+\$)|pulumi:pulumi:Stack\$/g, "");
-const ours = (urns: string[]) => urns.filter((urn) => urn.includes("dgxspark")).map(shortened);
+/** Pulumi itself adds the stack, and the providers that a program does not name. */
+const isDeclared = (urn: string) => !/pulumi:pulumi:Stack::|pulumi:providers:\w+::default/.test(urn);
+const declared = (urns: string[]) => urns.filter(isDeclared).map(shortened).sort();
+
+test("between them the saved stacks hold every kind of resource", () => {
+  const types = RELEASES.flatMap((release) => new SavedStack(release).resources.map(({ type }) => type));
+  expect(types).toEqual(
+    expect.arrayContaining([
+      ...["Host", "Link", "Runtime", "Weights", "Model", "Ray"].map((kind) => `dgxspark:index:${kind}`),
+      "command:local:Command",
+      "docker:index/container:Container",
+      "random:index/randomPassword:RandomPassword",
+      "pulumi:pulumi:StackReference",
+    ]),
+  );
+});
 
 describe.each(RELEASES)("%s", (release) => {
   test("a refresh finds every resource as it was saved", async () => {
     const stack = new SavedStack(release);
     const resources = stack.ofType("dgxspark:index:");
-    expect(new Set(resources.map(({ type }) => type)).size).toBe(5);
+    expect(resources.length).toBeGreaterThan(1);
     for (const saved of resources) {
       const { id, inputs, outputs } = saved;
       expect(asJson((await stack.refresh(saved)) ?? "gone")).toEqual(asJson({ id, inputs, outputs }));
@@ -25,21 +50,30 @@ describe.each(RELEASES)("%s", (release) => {
 
   test("its config declares the same resources, with the same inputs and outputs", async () => {
     const stack = new SavedStack(release);
+    const containers = stack.ofType("docker:index/container:").map(({ inputs }) => inputs.name as string);
+    jest.mocked(runningContainers).mockResolvedValue(containers);
     const { engine, outputs } = await stack.run();
-    expect(ours(engine.urns).sort()).toEqual(ours(stack.resources.map(({ urn }) => urn)).sort());
-    for (const { urn, type, inputs } of ["dgxspark:index:", "pulumi:providers:dgxspark"].flatMap((t) =>
-      stack.ofType(t),
-    )) {
-      const declared = engine.ofType(type).find(({ name }) => urn.endsWith(`::${name}`));
-      expect(asJson(declared!.inputs)).toEqual({ ...asJson(inputs), __internal: undefined });
+    expect(declared(engine.urns)).toEqual(declared(stack.resources.map(({ urn }) => urn)));
+
+    const asInstalled = (inputs: unknown) =>
+      JSON.parse(
+        JSON.stringify(revealed(inputs)).replaceAll(
+          relative(stack.project, PACKAGE_ROOT),
+          "node_modules/pulumi-dgx-spark",
+        ),
+      );
+    for (const { urn, type, inputs } of stack.resources.filter(({ id, urn }) => id && isDeclared(urn))) {
+      const now = engine.ofType(type).find(({ name }) => urn.endsWith(`::${name}`));
+      const addedByPulumi = type.startsWith("pulumi:providers:") && { __internal: undefined, version: undefined };
+      expect([urn, asInstalled(now!.inputs)]).toEqual([urn, { ...asJson(inputs), ...addedByPulumi }]);
     }
-    const { cluster, ...others } = asJson(stack.ofType("pulumi:pulumi:Stack")[0]!.outputs);
+    const { cluster, ...others } = asJson(stack.ofType("pulumi:pulumi:Stack")[0]!.outputs ?? {});
     expect(outputs).toMatchObject(others);
-    expect(clusterDetails(outputs.cluster, "dev")).toEqual(clusterDetails(cluster, "dev"));
+    if (cluster) expect(clusterDetails(outputs.cluster, "dev")).toEqual(clusterDetails(cluster, "dev"));
     expect(stack.said.filter((message) => message.includes("costs"))).toEqual([]);
   });
 
-  test.each(["spark-1", "spark-2"])("the agent opens %s's records and manifests whole", (host) => {
+  test.each(Object.keys(new SavedStack(release).facts))("the agent opens %s's records and manifests whole", (host) => {
     const { facts, folder } = new SavedStack(release);
     const { records } = facts[host]!;
     const opened = callAgent("stored", join(folder, host)) as { records: object[]; digests: object };

@@ -1,8 +1,9 @@
 // A converged stack from tests/fixtures: Pulumi's state, and hosts that answer with the facts that were saved.
-import { readdirSync, readFileSync } from "node:fs";
+import { existsSync, readdirSync, readFileSync } from "node:fs";
 import { join } from "node:path";
+import { compileFunction } from "node:vm";
 import * as pulumi from "@pulumi/pulumi";
-import { SparkCluster } from "../../../components";
+import * as components from "../../../components";
 import type { Access } from "../../../core/config/hosts";
 import type { Facts } from "../../../core/facts";
 import { revealed } from "../../../core/secrets";
@@ -14,12 +15,15 @@ import { MockedEngine, valueOf } from "./mocked-engine";
 
 const FIXTURES = join(__dirname, "../../fixtures");
 
+/** Each saved stack, by its folder's name. */
 export const RELEASES = readdirSync(FIXTURES).filter((name) => name.startsWith("format-"));
 
 export type SavedResource = Saved & { urn: string; type: string };
 
 export class SavedStack {
   readonly folder: string;
+  /** Where its program runs, beside the owner's files. */
+  readonly project: string;
   readonly resources: SavedResource[];
   /** A test may change them before the provider first asks. */
   readonly facts: Record<string, Facts> = {};
@@ -31,15 +35,19 @@ export class SavedStack {
     warn: (message: string) => this.said.push(message),
   };
 
-  constructor(release = RELEASES.at(-1)!) {
+  constructor(release = "format-1") {
     this.folder = join(FIXTURES, release);
+    this.project = join(this.folder, "project");
     this.resources = this.file("state.json").deployment.resources;
     const fleet = new Fleet(revealed<Access>(this.ofType("pulumi:providers:dgxspark")[0]!.inputs));
     for (const host of fleet.online) {
       this.facts[host.name] = this.file(`${host.name}/facts.json`);
       host.firstFacts = async () => this.facts[host.name]!;
-      // A run with nothing to do has one round trip to each host.
-      host.call = (name) => Promise.reject(new Error(`${host.name} was also asked for ${name}.`));
+      // A run with nothing to do asks a host no more than the release did, which for most stacks is nothing.
+      const path = `${host.name}/answers.json`;
+      const answers = existsSync(join(this.folder, path)) ? this.file(path) : {};
+      host.call = async (name) =>
+        answers[name] ?? Promise.reject(new Error(`${host.name} was also asked for ${name}.`));
     }
     this.provider = new Provider(fleet);
   }
@@ -64,12 +72,28 @@ export class SavedStack {
     return this.provider.survey(wishes, this.voice);
   }
 
-  /** Today's program on the saved config. */
+  /** The owner's program if it has one, and else the one that is shipped. Either gets today's components. */
+  private program(): () => Promise<pulumi.Inputs> {
+    const path = join(this.project, "index.js");
+    if (!existsSync(path)) return async () => (await components.SparkCluster.fromConfig()).outputs;
+    const packages: Record<string, unknown> = { "@pulumi/pulumi": pulumi, "pulumi-dgx-spark": components };
+    const module = { exports: async () => ({}) };
+    compileFunction(readFileSync(path, "utf8"), ["require", "module"])((name: string) => packages[name], module);
+    return module.exports;
+  }
+
+  /** Today's components on the saved config. */
   async run() {
-    const apiKey = revealed(this.ofType("pulumi:pulumi:Stack")[0]!.outputs.apiKey);
-    const config = { ...this.file("config.json"), apiKey };
-    const engine = new MockedEngine({ config, survey: (wishes) => this.survey(wishes) });
-    const outputs = await engine.run(async () => valueOf(pulumi.output((await SparkCluster.fromConfig()).outputs)));
-    return { engine, outputs };
+    const { urn, outputs: saved = {} } = this.ofType("pulumi:pulumi:Stack")[0]!;
+    const references = this.ofType("pulumi:pulumi:StackReference").map(({ outputs }) => outputs);
+    const stacks = Object.fromEntries(references.map(({ name, outputs }) => [name, revealed<object>(outputs)]));
+    // A key that was set as a secret is not in config.json.
+    const isKeySet = saved.apiKey && references.length + this.ofType("random:").length === 0;
+    const config = { ...(isKeySet ? { apiKey: revealed(saved.apiKey) } : {}), ...this.file("config.json") };
+    const stack = /^urn:pulumi:([^:]+)/.exec(urn)![1];
+    const engine = new MockedEngine({ stack, config, stacks, survey: (wishes) => this.survey(wishes) });
+    const cwd = jest.spyOn(process, "cwd").mockReturnValue(this.project);
+    const running = engine.run(async () => valueOf(pulumi.output(await this.program()())));
+    return { engine, outputs: await running.finally(() => cwd.mockRestore()) };
   }
 }
