@@ -1,10 +1,13 @@
-import { DEFAULT_VLLM } from "../config/runtime";
+import { DEFAULT_VLLM, isUpstream } from "../config/runtime";
 import { error, type Finding, warning } from "../errors";
-import type { GroupContent } from "../inputs";
+import type { GroupContent, RuntimeInputs } from "../inputs";
 import { runtimeTree } from "../layout";
 import { adviceOn, type Checkpoint, indivisibleHeads, predictFit, weightBytesOf } from "../memory";
 import { treeRecord } from "../records";
+import { contextAskedFor, contextLimitOf } from "../runtime/context-limit";
 import { unknownFlags } from "../runtime/known-flags";
+import { refusedSettings } from "../runtime/model-settings";
+import { jsonFlag, type ModelView, modelViewOf } from "../runtime/model-view";
 import type { RuntimeReport } from "../runtime/verification";
 import type { Model } from "../serving/command-lines";
 import { ranksOf } from "../serving/group";
@@ -38,15 +41,59 @@ export const headsDivide = onEachStart(({ weights, tensorParallel, args }, { nam
   return error("heads-not-divisible", `${found} Use pipelineParallel for those hosts instead.`);
 });
 
+/** Nothing for one that another stack makes. */
+const runtimeOf = ({ runtime }: GroupContent, { surveyed }: Scene): RuntimeInputs | undefined =>
+  Object.values(surveyed.runtimes).find(({ key }) => key === runtime);
+
 /** `minor` is NaN where the release is not known. */
 function releaseOf(content: GroupContent, scene: Scene): { version: string; minor: number } {
-  const { package: released, source } =
-    Object.values(scene.surveyed.runtimes).find(({ key }) => key === content.runtime) ?? {};
+  const { package: released, source } = runtimeOf(content, scene) ?? {};
   const ref = source?.ref ?? (source?.repo === DEFAULT_VLLM.repo ? DEFAULT_VLLM.ref : "");
   const version = reportOf(content, scene)?.vllm ?? released?.version ?? ref;
   // A build from a fork with no tags calls itself 0.1.dev.
   return { version, minor: Number(/^v?0\.(\d+)\.\d/.exec(version)?.[1]) };
 }
+
+/** Nothing under an image's own launcher, which may do anything with the flags. */
+function viewOf({ weights, args }: Model, { container }: GroupContent, scene: Scene): ModelView | undefined {
+  const found = scene.checkpoints.get(weights);
+  return found && !container?.entrypoint ? modelViewOf(found.config, found.files, args) : undefined;
+}
+
+export const contextIsWithinLimit = onEachStart((model, content, scene) => {
+  const [asked, view] = [contextAskedFor(model.args), viewOf(model, content, scene)];
+  const limit = view && contextLimitOf(view, model.args, !(releaseOf(content, scene).minor >= 33));
+  const own = content.env.VLLM_ALLOW_LONG_MAX_MODEL_LEN;
+  const ofImage = content.container ? reportOf(content, scene)?.allowsLongContext : false;
+  const isLifted = own === undefined ? ofImage : /^(1|true)$/i.test(own.trim());
+  if (!asked || !limit || asked <= limit.tokens || isLifted) return undefined;
+  const found = `${content.name} has a max-model-len of ${asked} tokens, and its config.json allows ${limit.tokens} (${limit.key}).`;
+  const cure =
+    "Lower it, or set it to auto. If the model's card tells how to stretch the context, follow that " +
+    "and set VLLM_ALLOW_LONG_MAX_MODEL_LEN: 1 under env.";
+  return (isLifted === false ? error : warning)("context-too-long", `${found} ${cure}`);
+});
+
+function isStockVllm(runtime: RuntimeInputs | undefined): boolean {
+  const { source, package: released, mods = [] } = runtime ?? {};
+  return mods.length === 0 && (source ? isUpstream(source.repo) && source.patches.length === 0 : !!released?.version);
+}
+
+export const settingsSuitTheModel = onEachStart((model, content, scene) => {
+  const view = viewOf(model, content, scene);
+  const isSure = isStockVllm(runtimeOf(content, scene));
+  return (view ? refusedSettings(view, model, content.env) : []).map((fault) =>
+    (isSure ? error : warning)("model-settings", `${content.name} ${fault}`),
+  );
+});
+
+export const pipelineDoesNotSpeculate = onEachStart(({ args, pipelineParallel }, { name }) => {
+  const { method, model } = jsonFlag(args, "speculative-config") ?? {};
+  const drafter = method ?? model;
+  if (pipelineParallel === 1 || typeof drafter !== "string" || /^\[?(ngram|suffix)/.test(drafter)) return undefined;
+  const found = `${name} speculates in a pipeline, which the model that drafts often does not support.`;
+  return warning("pipeline-speculation", `${found} If the start fails, remove speculative-config.`);
+});
 
 export const vllmKnowsActivationOrder = onEachStart(({ weights }, content, scene) => {
   const config = checkpointOf(weights, scene)?.config as { quantization_config?: Record<string, unknown> } | undefined;
@@ -75,6 +122,7 @@ export const modelFitsInMemory = onEachStart((model, content, scene) => {
   if (!checkpoint || content.device === "cpu") return undefined;
   const hosts = ranksOf(content).map(({ name }) => memoryAtStart(name, content, scene));
   const { args, tensorParallel, pipelineParallel } = model;
+  const mustCompile = reportOf(content, scene)?.flashinfer?.precompiled === false;
   const fit = predictFit({
     ...checkpoint,
     draft: checkpointOf(model.draft, scene),
@@ -82,6 +130,8 @@ export const modelFitsInMemory = onEachStart((model, content, scene) => {
     tensorParallel,
     pipelineParallel,
     hosts,
+    // Left to the launcher, the jobs are as many as fit, and at least one.
+    compileJobs: mustCompile ? Number(content.env.MAX_JOBS) || 1 : undefined,
   });
   const told = `${fit.reason} ${adviceOn(fit)}`.trim();
   if (fit.verdict === "no") return error("memory-fit", `${content.name} does not fit in memory. ${told}`);

@@ -12,6 +12,12 @@ export interface RuntimeReport {
   libraries: string[];
   /** The architectures in each library, by its file name. Absent where there is no cuobjdump to ask. */
   cubins?: Record<string, string[]>;
+  /** Whether an image sets VLLM_ALLOW_LONG_MAX_MODEL_LEN itself. This and all below are absent from older records. */
+  allowsLongContext?: boolean;
+  /** Null where it has no FlashInfer. */
+  flashinfer?: { version: string; precompiled: boolean } | null;
+  /** The release of the CUDA toolkit that built it, as in 13.0. Null for a package or an image. */
+  toolkit?: string | null;
 }
 
 /** From `cuobjdump --list-elf`. */
