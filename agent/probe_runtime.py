@@ -4,7 +4,9 @@ import importlib
 import importlib.metadata
 import importlib.util
 import json
+import os
 import re
+import runpy
 import subprocess
 import sys
 from pathlib import Path
@@ -14,6 +16,7 @@ import torch
 # vLLM renamed its main library, and some releases have both.
 LIBRARIES = ["vllm._C", "vllm._C_stable_libtorch"]
 CUOBJDUMP = Path("/usr/local/cuda/bin/cuobjdump")
+TOOLKIT_NOTE = Path(sys.prefix, "cuda-toolkit")  # of runtimes.py
 # Compiles the bytecode of `ray start` and its agents while the old model serves, as the imports here do vLLM's.
 WARM_RAY = """
 import compileall, ray.scripts.scripts
@@ -53,6 +56,9 @@ found = {
     "flags": flags_of_serve(),
     "libraries": libraries,
     "cubins": {path.name: cubins_of(path) for path in folder.glob("*_C*.so")} if CUOBJDUMP.exists() else None,
+    "allowsLongContext": os.environ.get("VLLM_ALLOW_LONG_MAX_MODEL_LEN", "").strip().lower() in ("1", "true"),
+    "flashinfer": runpy.run_path(str(Path(__file__).with_name("flashinfer_kernels.py")))["report"](),
+    "toolkit": TOOLKIT_NOTE.read_text() if TOOLKIT_NOTE.is_file() else None,
 }
 warming.wait()
 print("@runtime " + json.dumps(found), flush=True)

@@ -1,24 +1,40 @@
 """Makes a runtime: a virtual environment with vLLM, from a released wheel or from source."""
 
 import base64
-import fcntl
 import hashlib
 import json
 import re
 import sys
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 
 import packages
 import yielding
 from facts import installed_packages
-from jobs import Job
-from system import USER, Failure, Json, make_user_folder, read_text, remove, write_file
+from jobs import CommandFailed, Job
+from surroundings import toolkit_release
+from system import USER, Failure, Json, locked, make_user_folder, read_user_file, remove, write_file
 from tools import WORK, lay_out_mods, provide_tool, workshop_env
 from trees import Tree
 
 PROBE_MARK = "@runtime "
+TOOLKIT_NOTE = "cuda-toolkit"  # in the runtime's folder, for probe_runtime.py
+
+
+def answer_in(printed: str) -> Json:
+    """What one of the scripts that run inside a runtime found."""
+    return dict(json.loads(printed.rpartition(PROBE_MARK)[2].splitlines()[0]))
+
+
+@contextmanager
+def listed_in(path: Path, requirements: list[str]) -> Iterator[str]:
+    """A requirement's URL can hold a login, which anybody could read on a command line."""
+    write_file(path, "\n".join(requirements), 0o640, USER)
+    try:
+        yield str(path)
+    finally:
+        remove(path)
 
 
 class Installer:
@@ -32,9 +48,9 @@ class Installer:
         make_user_folder(folder)
         self.job.execute([self.uv, "venv", *options, "--python", sys.executable, str(folder)], self.env, WORK)
 
-    def install(self, folder: Path, link_mode: str, arguments: list[str]) -> None:
+    def install(self, folder: Path, link_mode: str, arguments: list[str], env: Json | None = None) -> None:
         command = [self.uv, "pip", "install", "--python", str(folder), "--link-mode", link_mode]
-        self.job.execute([*command, *arguments], self.env, WORK)
+        self.job.execute([*command, *arguments], self.env | (env or {}), WORK)
 
 
 def check_out(job: Job, source: Json, env: dict[str, str], folder: Path) -> None:
@@ -47,11 +63,12 @@ def check_out(job: Job, source: Json, env: dict[str, str], folder: Path) -> None
     # An exported checkout belongs to root, and git takes this setting only from a file.
     write_file(WORK / ".gitconfig", "[safe]\n\tdirectory = *\n", 0o644)
     for lock in folder.glob(".git/*.lock"):
-        lock.unlink()
+        remove(lock)
     git("init", "--quiet")
     # A server gives out a commit by its full id only; a short one has to be found among the branches.
     wanted = source["commit"] if len(source["commit"]) == 40 else "+refs/heads/*:refs/remotes/origin/*"
-    git("fetch", "--quiet", "--force", "--tags", "--update-shallow", "--", source["repo"], wanted)
+    options = ["--quiet", "--force", "--tags", "--update-shallow", "--no-recurse-submodules"]
+    job.execute(["git", "fetch", *options, "--", source["repo"], wanted], env | source["gitEnv"], folder)
     git("checkout", "--quiet", "--force", "--detach", source["commit"])
     git("clean", "-ffdxq", "--exclude=/.deps")  # .deps holds CUTLASS and the other clones of the build
     for patch in source["patches"]:
@@ -71,9 +88,9 @@ def provide_system_packages(job: Job, needs: dict[str, str], folder: Path) -> No
 def matching_clones(folder: Path) -> Iterator[None]:
     """CMake takes DeepGEMM and QuTLASS from .deps unchecked, also at another commit or half cloned."""
     files = sorted(folder.glob("cmake/external_projects/*.cmake"))
-    pins = hashlib.sha256(b"".join(file.read_bytes() for file in files)).hexdigest()
+    pins = hashlib.sha256(b"".join(read_user_file(file) or b"" for file in files)).hexdigest()
     proven = folder.parent / "clones-proven"
-    if read_text(proven) != pins:
+    if read_user_file(proven) != pins.encode():
         remove(proven)
         remove(folder / ".deps")
     yield
@@ -83,8 +100,9 @@ def matching_clones(folder: Path) -> Iterator[None]:
 def compile_wheel(job: Job, installer: Installer, source: Json, bench: Path) -> list[str]:
     """Returns what to install: the wheel, and the torch that it was compiled against."""
     folder, environment, wheels = make_user_folder(bench / "src"), bench / "venv", bench / "wheels"
-    check_out(job, source, {**installer.env, **source["gitEnv"]}, folder)
-    requirements = next((folder / name for name in source["requirements"] if (folder / name).exists()), None)
+    check_out(job, source, installer.env, folder)
+    texts = {folder / name: read_user_file(folder / name) for name in source["requirements"]}
+    requirements = next((path for path, text in texts.items() if text is not None), None)
     if requirements is None:
         raise Failure(f"this commit has none of {', '.join(source['requirements'])}. Is source.repo really vLLM?")
     provide_system_packages(job, source["systemPackages"], folder)
@@ -98,7 +116,7 @@ def compile_wheel(job: Job, installer: Installer, source: Json, bench: Path) -> 
     build = ["setup.py", "bdist_wheel", f"--dist-dir={wheels}", "--py-limited-api=cp38"]
     with matching_clones(folder):
         job.execute([str(environment / "bin/python"), *build], env, folder)
-    torch = re.findall(r"^torch\s*==[^#\n]+", read_text(requirements) or "", re.MULTILINE)
+    torch = re.findall(r"^torch\s*==[^#\n]+", (texts[requirements] or b"").decode(errors="replace"), re.MULTILINE)
     return [*map(str, wheels.glob("*.whl")), *torch]
 
 
@@ -115,6 +133,18 @@ def apply_mods(job: Job, spec: Json, folder: Path, env: dict[str, str]) -> None:
             )
 
 
+def add_flashinfer_kernels(job: Job, installer: Installer, folder: Path, env: Json) -> None:
+    """A runtime works without them, so a failure is left for its examination to tell of."""
+    job.begin("getting FlashInfer's precompiled kernels")
+    ask = [str(folder / "bin/python"), "-BP", str(Path(__file__).with_name("flashinfer_kernels.py"))]
+    with suppress(CommandFailed):
+        # First the cache, which then names the package for this GPU.
+        for _ in range(2):
+            if not (requirement := answer_in(job.execute(ask, {}, WORK))["requirement"]):
+                return
+            installer.install(folder, "copy", ["--no-deps", "--", requirement], env)
+
+
 def make(job: Job, spec: Json) -> Json:
     tree, installer, source = Tree(spec["tree"]), Installer(job, spec), spec.get("source")
     with ExitStack() as held:
@@ -123,25 +153,43 @@ def make(job: Job, spec: Json) -> Json:
             # Every build uses the same paths, which is what lets ccache recognise its files.
             bench = make_user_folder(WORK / "build")
             job.begin("waiting for another build")
-            fcntl.flock(held.enter_context(open(WORK / "build.lock", "w")), fcntl.LOCK_EX)
+            held.enter_context(locked(WORK / "build.lock"))
         job.begin("stopping the models that are in the way")
         held.callback(yielding.displace_and_wait(spec["stopRevisions"]).release)
+        toolkit = source and toolkit_release()
         if source:
             requirements = [*requirements, *compile_wheel(job, installer, source, bench)]
         job.begin("installing vLLM")
-        overrides = WORK / f"overrides-{tree.folder.name}.txt"
-        write_file(overrides, "\n".join(spec["overrides"]), 0o640, USER)
-        held.callback(remove, overrides)
+        key, requirements = tree.folder.name, [*requirements, *spec["overrides"]]
+        overrides = held.enter_context(listed_in(WORK / f"overrides-{key}.txt", spec["overrides"]))
+        wanted = held.enter_context(listed_in(WORK / f"requirements-{key}.txt", requirements))
         installer.new_environment(tree.folder, *(["--seed"] if spec["mods"] else []))  # mods call pip
-        installer.install(tree.folder, "copy", ["--overrides", str(overrides), "--", *requirements, *spec["overrides"]])
+        installer.install(tree.folder, "copy", ["--overrides", overrides, "--requirement", wanted])
         apply_mods(job, spec, tree.folder, installer.env)
+    # After the mods, which may bring another FlashInfer.
+    if spec.get("kernelsEnv"):
+        add_flashinfer_kernels(job, installer, tree.folder, spec["kernelsEnv"])
+    if toolkit:
+        write_file(tree.folder / TOOLKIT_NOTE, toolkit, 0o644)
     job.begin("hashing the runtime")
     return tree.seal_as_found(job.report)
 
 
-def examine(job: Job, spec: Json) -> Json:
+def run_inside(job: Job, spec: Json) -> Json:
     """Tries the runtime on this host, as its ranks will run. The provider judges what is found."""
+    return answer_in(job.execute(spec["command"], spec["env"], make_user_folder(Path(spec["home"])), spec["user"]))
+
+
+def examine(job: Job, spec: Json) -> Json:
     job.begin("verifying the runtime")
-    home = make_user_folder(Path(spec["home"]))
-    printed = job.execute(spec["command"], spec["env"], home, spec["user"])
-    return dict(json.loads(printed.rpartition(PROBE_MARK)[2].splitlines()[0]))
+    return run_inside(job, spec)
+
+
+def prove(job: Job, spec: Json) -> Json:
+    job.begin("trying the runtime on the GPU")
+    try:
+        return run_inside(job, spec)
+    except CommandFailed:
+        raise
+    except Failure:  # the job's guard ended it
+        return {"passed": [], "untried": {"its kernels": "the host ran short of memory"}}

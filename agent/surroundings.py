@@ -2,6 +2,7 @@
 
 import contextlib
 import platform
+import re
 import socket
 import sysconfig
 from pathlib import Path
@@ -10,6 +11,7 @@ from system import GIB, Json, memory, read_text, run
 
 LARGE_PROCESS_BYTES = 2 * GIB
 SEGMENT_PATTERNS = ("psm_*", "nccl-*", "plasma*", "torch_*")
+NVCC = "/usr/local/cuda/bin/nvcc"
 IPV4_GID = bytes(10) + b"\xff\xff"
 
 
@@ -52,6 +54,24 @@ def stale_segments() -> list[Json]:
     return stale
 
 
+def first_match(pattern: str, argv: list[str]) -> str | None:
+    found = re.search(pattern, run(argv)["stdout"], re.IGNORECASE)
+    return found[1] if found else None
+
+
+def toolkit_release(nvcc: str = NVCC) -> str | None:
+    return first_match(r"release (\d+\.\d+)", [nvcc, "--version"])
+
+
+def driver_release() -> str | None:
+    """The newest CUDA that the driver runs. Drivers from 610 on call it the UMD version."""
+    return first_match(r"CUDA (?:UMD )?Version *: *(\d+\.\d+)", ["nvidia-smi", "--version"])
+
+
+def earlyoom() -> str | None:
+    return first_match(r"(\S.{0,200})", ["ps", "-C", "earlyoom", "-o", "args="])
+
+
 def gather() -> Json:
     found = memory()
     return {
@@ -62,4 +82,6 @@ def gather() -> Json:
         "gpuUsers": gpu_users(),
         "memoryUsers": memory_users(),
         "staleSegments": stale_segments(),
+        "cuda": {"toolkit": toolkit_release(), "driver": driver_release()},
+        "earlyoom": earlyoom(),
     }

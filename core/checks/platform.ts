@@ -2,7 +2,7 @@ import { error, warning } from "../errors";
 import { driverOf } from "../facts";
 import { gib, gigabytes, someOf, totalSize } from "../quantities";
 import { recordsOf } from "../records";
-import { type Check, onEachHost, runtimesOn } from "./scene";
+import { type Check, enabledGroups, onEachHost, runtimesOn } from "./scene";
 
 /** The kernel, the driver and what else lives on the hosts. These are reported, and never changed. */
 
@@ -65,4 +65,11 @@ export const memoryIsOursAlone = onEachHost((host, { surroundings: { memoryUsers
   const found = someOf(memoryUsers.map(({ name, pid, size }) => `${name} (process ${pid}, ${gib(size)})`));
   const cure = "The GPU has no memory of its own. End it, or lower gpu-memory-utilization.";
   return memoryUsers.length > 0 && warning("memory-shared", `${host}: memory is held by ${found}. ${cure}`);
+});
+
+export const nothingElseKillsForMemory = onEachHost((host, { surroundings: { earlyoom } }, scene) => {
+  if (!earlyoom || !enabledGroups(scene).some(({ content }) => host in content.hosts)) return undefined;
+  const found = `${host} runs \`${earlyoom}\`. A healthy model leaves little memory free, so it may be killed, with no trace in the kernel's log.`;
+  const cure = "Run `sudo systemctl disable --now earlyoom` there: the supervisor guards the memory itself.";
+  return warning("earlyoom", `${found} ${cure}`);
 });

@@ -6,6 +6,7 @@ import { gib } from "../quantities";
 import { memoryShare } from "../serving/group";
 import { activeRevisions } from "../serving/tenancy";
 import { jobsThatFit } from "./recipe";
+import { hostTooOldFor, toolkitOf } from "./toolkit";
 
 export interface BuildPlan {
   host: string;
@@ -29,7 +30,9 @@ export function planBuild(name: string, runtime: RuntimeInputs, all: FactsByHost
     const found = `${hosts.map(([host]) => host).join(", ")}: there is no ${CUDA_HOME}/bin/nvcc to build ${name} with.`;
     throw new OwnerError(`${found} Install cuda-toolkit-13-0, or use \`package\` or \`image\`.`);
   }
-  const plan = able.map(([host, facts]) => planOn(host, facts, runtime)).find(({ jobs }) => jobs > 0);
+  const suiting = able.filter(([, facts]) => !hostTooOldFor(toolkitOf(facts), runtime, all));
+  // A toolkit that is too new comes last. Its check then refuses it, unless that is waived.
+  const plan = [...suiting, ...able].map(([host, facts]) => planOn(host, facts, runtime)).find(({ jobs }) => jobs > 0);
   if (plan) return plan;
   const found = able.map(([host, facts]) => `${host} has ${gib(facts.memoryAvailable)} free`).join(", ");
   const cure = runtime.source?.stopModels

@@ -10,10 +10,13 @@ import { CUDA_ENVIRONMENT, type Environment, TOOL_PATH } from "../serving/enviro
 export const PINNED = { uv: "uv==0.13.15", ray: "ray==2.61.0", hubClient: "huggingface_hub==2.8.0" };
 
 const TORCH_INDEX = { cuda: "https://download.pytorch.org/whl/cu130", cpu: "https://download.pytorch.org/whl/cpu" };
+const FLASHINFER_INDEX = "https://flashinfer.ai/whl/cu130";
 
 // One nvcc job of vLLM's takes 3 to 8 GiB.
 const JOB_BYTES = 6 * GIB;
 const RESERVE_BYTES = 6 * GIB;
+// The most with which owners are known to build on a Spark.
+const MOST_JOBS = 16;
 
 export type Recipe = Omit<RuntimeInputs, "key" | "hosts">;
 
@@ -40,7 +43,7 @@ export function runtimeKey({ source, package: released, image, mods, packages, d
 
 /** Zero where not even one job fits. */
 export function jobsThatFit(freeBytes: number, cpus: number): number {
-  return Math.max(0, Math.min(cpus, Math.floor((freeBytes - RESERVE_BYTES) / JOB_BYTES)));
+  return Math.max(0, Math.min(cpus, MOST_JOBS, Math.floor((freeBytes - RESERVE_BYTES) / JOB_BYTES)));
 }
 
 export function indexEnvironment(mirrors: Mirrors): Environment {
@@ -64,6 +67,15 @@ export function installerEnvironment(recipe: Recipe, mirrors: Mirrors): Environm
     UV_SYSTEM_CERTS: "1",
   };
 }
+
+/** Laid over the installer's, to get FlashInfer's kernels. A runtime works without them, so it soon gives up. */
+export const kernelsEnvironment = (
+  { device }: Recipe,
+  mirrors: Mirrors & { flashinfer?: string },
+): Environment | undefined =>
+  device === "cuda"
+    ? { UV_DEFAULT_INDEX: mirrors.flashinfer ?? FLASHINFER_INDEX, UV_INDEX: "", UV_HTTP_RETRIES: "1" }
+    : undefined;
 
 const targetOf = ({ device, source }: Recipe): string => source?.env.VLLM_TARGET_DEVICE ?? device;
 

@@ -1,3 +1,4 @@
+import { type Finding, warning } from "../errors";
 import type { Recipe } from "./recipe";
 
 /** What trying a runtime on a host showed. */
@@ -18,6 +19,8 @@ export interface RuntimeReport {
   flashinfer?: { version: string; precompiled: boolean } | null;
   /** The release of the CUDA toolkit that built it, as in 13.0. Null for a package or an image. */
   toolkit?: string | null;
+  /** The driver under which its kernels ran on this host's GPU. */
+  provenOn?: string;
 }
 
 /** From `cuobjdump --list-elf`. */
@@ -53,4 +56,16 @@ export function faultOfRuntime(report: RuntimeReport, { device, image, requireCu
     `${found}, and requireCubins asks for ${lacking.join(", ")}. Unpatched vLLM builds only sm_120 on CUDA 13, ` +
     "which does run on a GB10: drop requireCubins, or build a fork that supports 12.1."
   );
+}
+
+/** An image stays as its makers left it. */
+export function lackOfKernels(name: string, { flashinfer }: RuntimeReport, { device, image }: Recipe): Finding[] {
+  if (device === "cpu" || image || flashinfer?.precompiled !== false) return [];
+  const found =
+    `Runtime ${name} has no precompiled kernels for FlashInfer ${flashinfer.version}: they could not be had, or its ` +
+    "sources were changed. A model's first start compiles those that it needs, at up to 10.4 GiB a job.";
+  const cure =
+    "To try again, let the hosts reach flashinfer.ai or set mirrors.flashinfer, and change `packages`, " +
+    `as by adding flashinfer-python==${flashinfer.version}.`;
+  return [warning("flashinfer-kernels", `${found} ${cure}`)];
 }

@@ -1,10 +1,12 @@
 import { pathOnHost } from "../../core/config/scalars";
+import type { FactsByHost } from "../../core/facts";
 import type { RuntimeInputs } from "../../core/inputs";
 import { recordFile, runtimeTree, treeFolder, treeName } from "../../core/layout";
 import type { NewRecord } from "../../core/records";
 import { type BuildPlan, planBuild } from "../../core/runtime/build-plan";
 import { gitEnvironment } from "../../core/runtime/git-token";
 import * as recipe from "../../core/runtime/recipe";
+import { findingsOfBuilder } from "../../core/runtime/toolkit";
 import { runtimeEnvironment } from "../../core/serving/environment";
 import { standingRevisions } from "../../core/serving/tenancy";
 import type { Host } from "../../remote/host";
@@ -12,10 +14,15 @@ import { hostRunning, type Job, runJob } from "../../remote/jobs";
 import { type Spread, spreadTree } from "../../remote/trees";
 import { withMemoryOf } from "../../remote/turns";
 import type { Operation } from "../resource";
+import { heed } from "./runtime-trials";
 
 /** How a runtime that is a virtual environment is made: from a wheel, or by a build. */
 
 type Source = NonNullable<RuntimeInputs["source"]>;
+
+/** As they are now, and not as the run first found them. */
+export const factsOf = async (hosts: Host[]): Promise<FactsByHost> =>
+  new Map(await Promise.all(hosts.map(async (host) => [host.name, await host.facts()] as const)));
 
 /** Brings the commit of an owner's checkout to the build host as a bare repository, and returns its tree. */
 async function exportCheckout(
@@ -73,6 +80,7 @@ async function makingJob(
     source: more.source,
     tool: recipe.PINNED.uv,
     toolEnv: recipe.installerEnvironment(inputs, fleet.access.mirrors),
+    kernelsEnv: recipe.kernelsEnvironment(inputs, fleet.access.mirrors),
     requirements: recipe.requirementsOf(inputs),
     overrides: inputs.packages,
     mods: inputs.mods.map((mod) => notes.contentOf(mod)),
@@ -91,8 +99,10 @@ async function build(
 ): Promise<Host> {
   const { owner, fleet, progress } = operation;
   const planAmong = async (candidates: Host[]): Promise<BuildPlan> => {
-    const facts = await Promise.all(candidates.map(async (host) => [host.name, await host.facts()] as const));
-    return planBuild(owner.name, inputs, new Map(facts));
+    const facts = await factsOf(candidates);
+    const plan = planBuild(owner.name, inputs, facts);
+    heed(findingsOfBuilder(owner.name, plan.host, inputs, facts), operation);
+    return plan;
   };
   const busy = await hostRunning(hosts, record.file);
   const builder = busy ?? fleet.named((await withMemoryOf(hosts, () => planAmong(hosts))).host);

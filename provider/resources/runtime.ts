@@ -1,51 +1,52 @@
-import { OwnerError } from "../../core/errors";
+import { settleAll } from "../../core/errors";
+import type { FactsByHost } from "../../core/facts";
 import type { RuntimeInputs } from "../../core/inputs";
-import { mapValues } from "../../core/keys";
-import { runtimeTree, treeName } from "../../core/layout";
+import { recordFile, runtimeTree, treeName } from "../../core/layout";
 import { imagePin, sourcePin } from "../../core/pins";
-import { OK } from "../../core/records";
-import { examination } from "../../core/runtime/examination";
-import { cubinsIn, faultOfRuntime, type RuntimeReport } from "../../core/runtime/verification";
+import { OK, treeRecord } from "../../core/records";
+import { mustRebuild, refusedToolkitOf } from "../../core/runtime/toolkit";
 import type { Host } from "../../remote/host";
-import { runJob } from "../../remote/jobs";
-import { intactRecord, spreadTree } from "../../remote/trees";
-import type { Operation, Resource } from "../resource";
-import { environmentSpread } from "./runtime-environment";
+import { spreadTree } from "../../remote/trees";
+import type { FactsByMachine, Operation, Resource } from "../resource";
+import { environmentSpread, factsOf } from "./runtime-environment";
 import { imageSpread } from "./runtime-image";
+import { verify } from "./runtime-trials";
 import { observeTree } from "./trees";
 
-type RawReport = Omit<RuntimeReport, "cubins"> & { cubins: Record<string, string> | null };
+const byName = ({ hosts }: RuntimeInputs, facts: FactsByMachine): FactsByHost =>
+  new Map(
+    Object.entries(hosts).flatMap(([name, { machine }]) => {
+      const found = facts.get(machine);
+      return found ? [[name, found] as const] : [];
+    }),
+  );
 
-async function verify(host: Host, inputs: RuntimeInputs, { owner, progress }: Operation): Promise<void> {
+/** With no record the runtime counts as missing, and is built. Every copy's record goes, or that copy would be spread. */
+async function forgetIfRefused(inputs: RuntimeInputs, { fleet }: Operation): Promise<void> {
   const tree = runtimeTree(inputs.key);
-  const record = await intactRecord(host, tree);
-  let report = record?.runtime;
-  if (!report) {
-    const container = { entrypoint: record?.entrypoint ?? [], user: (await host.facts()).serviceUser ?? "" };
-    const spec = examination(inputs, await host.installAgent(), container);
-    const raw = await runJob<RawReport>(
-      host,
-      { name: `examine-${inputs.key}`, task: "runtimes.examine", spec },
-      progress,
-    );
-    report = { ...raw, cubins: raw.cubins ? mapValues(raw.cubins, cubinsIn) : undefined };
-    await host.call("amend", { file: treeName(tree), changes: { runtime: report } });
-  }
-  const fault = faultOfRuntime(report, inputs);
-  if (fault) throw new OwnerError(`${host.name}: runtime ${owner.name} cannot serve: ${fault}`);
-  progress(host.name, "");
+  const atFirst = await fleet.firstFacts();
+  if (!mustRebuild(inputs, atFirst) || !mustRebuild(inputs, await factsOf(fleet.online))) return;
+  const holders = fleet.online.filter(({ name }) => treeRecord(atFirst.get(name)?.records ?? [], tree));
+  await settleAll(holders.map((host) => host.call("remove", { paths: [recordFile(treeName(tree))] })));
 }
 
 export const runtime: Resource<RuntimeInputs> = {
-  observe: (saved, facts) => ({
-    ...saved,
-    hosts: observeTree(saved.hosts, facts, runtimeTree(saved.key), (record) => (record.runtime ? OK : "not verified")),
-  }),
+  observe(saved, facts) {
+    const all = byName(saved, facts);
+    const ifExamined = mustRebuild(saved, all)
+      ? `built with CUDA ${refusedToolkitOf(saved, all)}, which is too new`
+      : OK;
+    const hosts = observeTree(saved.hosts, facts, runtimeTree(saved.key), (record) =>
+      record.runtime ? ifExamined : "not verified",
+    );
+    return { ...saved, hosts };
+  },
 
-  apply(inputs, hosts, operation) {
+  async apply(inputs, hosts, operation) {
+    if (inputs.source) await forgetIfRefused(inputs, operation);
     const spread = (inputs.image ? imageSpread : environmentSpread)(inputs, hosts, operation);
     const onceWhole = (host: Host): Promise<void> => verify(host, inputs, operation);
-    return spreadTree({ ...spread, onceWhole }, hosts, operation.fleet.online, operation.progress);
+    await spreadTree({ ...spread, onceWhole }, hosts, operation.fleet.online, operation.progress);
   },
 
   // It took long to make, and stays.

@@ -16,7 +16,7 @@ function withoutCompiler(cluster: Cluster, hosts = cluster.names): Cluster {
 describe("a build", () => {
   test("runs on the first host with room, even where another has more", () => {
     const cluster = building();
-    expect(planOf(cluster)).toEqual({ host: HEAD, jobs: 18, stopRevisions: [] });
+    expect(planOf(cluster)).toEqual({ host: HEAD, jobs: 16, stopRevisions: [] });
     cluster.host(HEAD).memoryAvailable = 12 * GIB;
     expect(planOf(cluster)).toMatchObject({ host: HEAD, jobs: 1 });
     cluster.host(HEAD).memoryAvailable = 11 * GIB;
@@ -40,7 +40,7 @@ describe("a build", () => {
 
   test("that may stop the models counts their memory, and names them", () => {
     const cluster = serving(building({ stopModels: true }));
-    expect(planOf(cluster)).toEqual({ host: HEAD, jobs: 18, stopRevisions: [revisionId(STACK, cluster.main)] });
+    expect(planOf(cluster)).toEqual({ host: HEAD, jobs: 16, stopRevisions: [revisionId(STACK, cluster.main)] });
   });
 
   test("that may stop the models gets another cure where something else has the memory", () => {

@@ -1,0 +1,1 @@
+"""Stands for the kernels of another chip, which no Spark should get."""

@@ -1,0 +1,1 @@
+"""Stands for the kernels that run on a GB10."""
