@@ -2,6 +2,7 @@ import * as pulumi from "@pulumi/pulumi";
 import type { z } from "zod";
 import { parseOrThrow } from "../core/config/problems";
 import { OwnerError } from "../core/errors";
+import { withPlaceholders } from "./early-outputs";
 
 /** Pulumi shows a RunError as its message alone. It still formats the stack, over which Node 20 can take 20 seconds. */
 export const runError = (message: string): pulumi.RunError =>
@@ -15,5 +16,14 @@ export function asRunError<T>(work: () => T): T {
   }
 }
 
+/** Pulumi shows an error once, when it first goes unhandled. Each input that awaits it adds a prefix to its message. */
+export async function toldOnce(fault: unknown): Promise<never> {
+  if (!(fault instanceof OwnerError)) throw fault;
+  const refusal = runError(fault.message);
+  void Promise.reject(refusal);
+  await new Promise(setImmediate);
+  throw refusal;
+}
+
 export const checked = <T>(schema: z.ZodType<T>, args: unknown, name: string): T =>
-  asRunError(() => parseOrThrow(schema, args, [name]));
+  asRunError(() => parseOrThrow(schema, withPlaceholders(args, [name]), [name]));

@@ -1,4 +1,5 @@
 import * as pulumi from "@pulumi/pulumi";
+import { mapValues } from "../core/keys";
 import { runError } from "./arguments";
 import type { SparkConnection } from "./connection";
 
@@ -23,6 +24,17 @@ export function connectionOf(name: string, hosts: HostRef[]): SparkConnection {
 
 export const namesOf = (hosts: HostRef[]): string[] => hosts.map((host) => host.hostName);
 
+interface Declaration<Inputs> {
+  /** Default: the component's. */
+  name?: string;
+  keys: (keyof Inputs)[];
+  known?: pulumi.Inputs;
+  after: unknown[];
+}
+
+/** Hashes, names and states of ours, which a short secret could equal by chance. A secret `key` would replace. */
+const NEVER_SECRET: PropertyKey[] = ["key", "runtime", "name", "hosts", "health"];
+
 /** A component around one of the provider's resources. */
 export abstract class SparkComponent extends pulumi.ComponentResource {
   constructor(
@@ -38,12 +50,14 @@ export abstract class SparkComponent extends pulumi.ComponentResource {
   protected declare<Inputs extends object>(
     kind: string,
     surveyed: Promise<Inputs | undefined>,
-    { keys, known, after }: { keys: (keyof Inputs)[]; known?: pulumi.Inputs; after: unknown[] },
+    { name = this.resourceName, keys, known = {}, after }: Declaration<Inputs>,
   ): pulumi.CustomResource {
-    const inputs = Object.fromEntries(keys.map((key) => [key, surveyed.then((found) => found?.[key])]));
+    const marked = (value: unknown, key: PropertyKey): unknown =>
+      NEVER_SECRET.includes(key) ? value : this.connection.withSecrets(value);
+    const inputs = Object.fromEntries(keys.map((key) => [key, surveyed.then((found) => marked(found?.[key], key))]));
     const dependsOn = after.filter((one) => pulumi.Resource.isInstance(one));
     const options = { parent: this, provider: this.connection, dependsOn };
-    return new ProviderResource(`dgxspark:index:${kind}`, this.resourceName, { ...inputs, ...known }, options);
+    return new ProviderResource(`dgxspark:index:${kind}`, name, { ...inputs, ...mapValues(known, marked) }, options);
   }
 }
 

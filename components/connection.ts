@@ -1,8 +1,13 @@
 import * as pulumi from "@pulumi/pulumi";
-import { type Connection, CONNECTION_SECRETS, mirrorsSchema, parseHosts } from "../core/config/hosts";
-import { Problems } from "../core/config/problems";
+import { type Connection, CONNECTION_SECRETS, type Mirrors, mirrorsSchema, parseHosts } from "../core/config/hosts";
+import { parseOrThrow, Problems } from "../core/config/problems";
+import { OwnerError } from "../core/errors";
+import { mapTexts, SecretValues, textsIn } from "../core/secret-values";
 import { SURVEY, type Surveyed, type Wishes } from "../core/survey";
-import { asRunError, runError } from "./arguments";
+import { asRunError, toldOnce } from "./arguments";
+import { configSecrets, warnOfPlainSecrets } from "./config-secrets";
+import { earlySecretsIn, withEarlyValues, withPlaceholders } from "./early-outputs";
+import { WishNames } from "./wish-names";
 
 /** How to log in to a host. What is left out, ~/.ssh/config decides. */
 export interface HostArgs {
@@ -20,13 +25,15 @@ export interface HostArgs {
 
 export interface MirrorArgs {
   /** A package index, in place of PyPI. */
-  pypi?: string;
+  pypi?: pulumi.Input<string>;
   /** In place of torch's own index. */
-  torch?: string;
+  torch?: pulumi.Input<string>;
+  /** In place of FlashInfer's index of precompiled kernels. */
+  flashinfer?: pulumi.Input<string>;
   /** In place of huggingface.co. */
-  hub?: string;
+  hub?: pulumi.Input<string>;
   /** Where gpt-oss's vocabulary files are. */
-  tiktoken?: string;
+  tiktoken?: pulumi.Input<string>;
 }
 
 export interface SecretArgs {
@@ -49,26 +56,74 @@ export interface SparkConnectionArgs extends SecretArgs {
 export const asSecret = (value: pulumi.Input<string> | undefined): pulumi.Output<string> | undefined =>
   value === undefined ? undefined : pulumi.secret(value);
 
+const marked = (value: unknown, secrets: SecretValues): unknown =>
+  mapTexts(value, (text) => (secrets.isSecret(text) ? pulumi.secret(text) : text));
+
+/** Adds the secret outputs in `given` to `secrets`, and gives all the secrets that `given` holds. */
+function secretsUsedIn(given: unknown, secrets: SecretValues): string[] {
+  const early = earlySecretsIn(given);
+  secrets.add(early);
+  return [...early, ...textsIn(given).flatMap((text) => secrets.within(text))];
+}
+
 /** The provider that reaches a set of hosts. A new address or key changes this, and none of the resources. */
 export class SparkConnection extends pulumi.ProviderResource {
   readonly hosts: Connection[];
+  /** @internal */
+  readonly mirrors: Promise<Mirrors>;
+  /**
+   * What the owner marked secret inside other values.
+   * @internal
+   */
+  readonly secrets: SecretValues;
+  /** @internal */
+  readonly names = {
+    runtimes: new WishNames("runtimes"),
+    weights: new WishNames("ModelWeights"),
+    Model: new WishNames("models"),
+    Ray: new WishNames("RayClusters"),
+  };
   private readonly wishes: Wishes;
   private pending?: Promise<Surveyed>;
+  private last?: { wishes: string; answer: Promise<Surveyed> };
 
   constructor(name: string, args: SparkConnectionArgs, options?: pulumi.ResourceOptions) {
     const problems = new Problems();
     const hosts = parseHosts(args.hosts, ["hosts"], problems).map(({ packages, maxGpuClockMhz, ...rest }) => rest);
-    const mirrors = problems.parse(mirrorsSchema, args.mirrors, ["mirrors"]);
+    const given = problems.parse(mirrorsSchema, withPlaceholders(args.mirrors, ["mirrors"]), ["mirrors"]);
     asRunError(() => problems.throwIfAny());
-    const secrets = Object.fromEntries(CONNECTION_SECRETS.map((key) => [key, asSecret(args[key])]));
-    super(
-      "dgxspark",
-      name,
-      { stack: `${pulumi.getProject()}/${pulumi.getStack()}`, hosts, mirrors, ...secrets },
-      options,
-    );
+    warnOfPlainSecrets();
+    const inConfig = configSecrets();
+    const secrets = new SecretValues(inConfig.map(({ value }) => value));
+    const wishes: Wishes = { runtimes: {}, weights: {}, groups: {}, waive: args.waive ?? [] };
+    // By the next turn the program has made its components, and its secret outputs have their values.
+    const used = new Promise(setImmediate).then(() => secretsUsedIn([hosts, given, wishes], secrets));
+    const mirrors = used.then(() => parseOrThrow(mirrorsSchema, withEarlyValues(given), ["mirrors"])).catch(toldOnce);
+    const nested = inConfig.flatMap(({ path, value }) => (path.length > 1 ? [value] : []));
+    const config = {
+      stack: `${pulumi.getProject()}/${pulumi.getStack()}`,
+      hosts: used.then(() => marked(hosts, secrets)),
+      mirrors: mirrors.then((known) => marked(known, secrets)),
+      // A refresh runs no program, and may find on a host what an interrupted run left out of the state.
+      secretValues: used.then((values) => {
+        const { all } = new SecretValues([...values, ...nested]);
+        return all.length > 0 ? pulumi.secret(all) : undefined;
+      }),
+      ...Object.fromEntries(CONNECTION_SECRETS.map((key) => [key, asSecret(args[key])])),
+    };
+    super("dgxspark", name, config, options);
     this.hosts = hosts;
-    this.wishes = { runtimes: {}, weights: {}, groups: {}, waive: args.waive ?? [] };
+    this.mirrors = mirrors;
+    this.secrets = secrets;
+    this.wishes = wishes;
+  }
+
+  /**
+   * `value`, in which each text at any depth that holds one of the owner's secrets, or a URL's password, is a secret.
+   * @internal
+   */
+  withSecrets<T>(value: T): pulumi.Input<T> {
+    return marked(value, this.secrets) as pulumi.Input<T>;
   }
 
   /**
@@ -78,7 +133,7 @@ export class SparkConnection extends pulumi.ProviderResource {
    */
   survey(add: (wishes: Wishes) => void = () => undefined): Promise<Surveyed> {
     add(this.wishes);
-    return (this.pending ??= new Promise(setImmediate).then(() => this.ask()));
+    return (this.pending ??= new Promise(setImmediate).then(() => this.answer()));
   }
 
   /** @internal */
@@ -86,16 +141,28 @@ export class SparkConnection extends pulumi.ProviderResource {
     return Boolean(this.wishes.link ?? this.wishes.borrowed?.link);
   }
 
-  private async ask(): Promise<Surveyed> {
+  /** @internal */
+  hasRuntime(name: string): boolean {
+    return Object.hasOwn({ ...this.wishes.borrowed?.runtimes, ...this.wishes.runtimes }, name);
+  }
+
+  /** A later survey covers all that an earlier one did, and follows it, so that the provider is left with the whole. */
+  private answer(): Promise<Surveyed> {
     this.pending = undefined;
-    const args = { wishes: JSON.stringify(this.wishes) };
+    const wishes = JSON.stringify(this.wishes);
+    if (this.last?.wishes === wishes) return this.last.answer;
+    const earlier = this.last?.answer ?? this.mirrors;
+    const answer = earlier.then(() => this.ask(JSON.parse(wishes) as Wishes).catch(toldOnce));
+    this.last = { wishes, answer };
+    return answer;
+  }
+
+  private async ask(wishes: Wishes): Promise<Surveyed> {
+    const { all } = new SecretValues(secretsUsedIn(wishes, this.secrets));
+    const args = { wishes: JSON.stringify(withEarlyValues(wishes)), secretValues: all };
     const answer = (await pulumi.runtime.invoke(SURVEY, args, { provider: this })) as
       Record<string, string> | undefined;
     if (answer?.surveyed) return JSON.parse(answer.surveyed) as Surveyed;
-    const refusal = runError(answer?.refusal ?? "The connection's secrets must be known in a preview.");
-    // Pulumi shows an error once, when it first goes unhandled. Each input that awaits it adds a prefix to its message.
-    void Promise.reject(refusal);
-    await new Promise(setImmediate);
-    throw refusal;
+    throw new OwnerError(answer?.refusal ?? "The connection's secrets must be known in a preview.");
   }
 }

@@ -7,7 +7,7 @@ import { type PlacementArgs, SparkComponent } from "./base";
 import type { RuntimeRef } from "./runtimes";
 
 export interface SupervisionArgs {
-  /** Failures in a row after which it stays down until the next `pulumi up`. Default: 5. */
+  /** Failures in a row after which it is tried again only slowly. With 0 it stays down. Default: 5. */
   maxRestarts?: number;
   /** Serving for this long forgives earlier failures. Default: 600. */
   stableSeconds?: number;
@@ -27,7 +27,7 @@ export interface SupervisionArgs {
 
 export interface RunningArgs {
   /** For every rank. In a value, {rank}, {headAddress} and {weights} stand for the rank's own. */
-  env?: Record<string, string>;
+  env?: Record<string, pulumi.Input<string>>;
   /** `false` stages it, and keeps it stopped. */
   enabled?: boolean;
   supervision?: SupervisionArgs;
@@ -45,9 +45,14 @@ export abstract class GroupComponent extends SparkComponent {
     known: pulumi.Inputs,
     after: unknown[],
   ): pulumi.CustomResource {
-    const key = `${kind} ${wish.name}`;
+    const key = `${kind} ${this.connection.names[kind].take(wish.name)}`;
     if (wish.hosts.length > 1 && !this.connection.hasLink()) {
       throw runError(`${wish.name} is on ${wish.hosts.length} hosts, and needs a RoceLink as its \`link\`.`);
+    }
+    if (!this.connection.hasRuntime(wish.runtime)) {
+      throw runError(
+        `${wish.name}.runtime is ${wish.runtime}, which is no runtime of its SparkConnection. Make it first.`,
+      );
     }
     const content = this.connection.survey((wishes) => (wishes.groups[key] = wish)).then(({ groups }) => groups[key]);
     const keys: (keyof GroupContent)[] = ["name", "hosts", "runtime", "device", "env", "container", "ray", "model"];

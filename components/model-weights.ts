@@ -1,6 +1,7 @@
 import * as pulumi from "@pulumi/pulumi";
 import { weightsShape } from "../core/config/model";
 import { section } from "../core/config/problems";
+import type { WeightsInputs } from "../core/inputs";
 import { weightsFolder } from "../core/serving/command-lines";
 import { checked } from "./arguments";
 import { connectionOf, namesOf, type PlacementArgs, SparkComponent } from "./base";
@@ -21,14 +22,20 @@ export class ModelWeights extends SparkComponent {
   /** Where they are on each host. */
   readonly folder: pulumi.Output<string>;
 
-  constructor(name: string, { hosts, link, ...args }: ModelWeightsArgs, options?: pulumi.ComponentResourceOptions) {
+  constructor(
+    name: string,
+    { hosts, link, ...args }: ModelWeightsArgs,
+    options?: pulumi.ComponentResourceOptions,
+    naming: "take" | "generate" = "take",
+  ) {
     const wish = { ...checked(section(weightsShape), args, name), hosts: namesOf(hosts) };
-    super("ModelWeights", name, connectionOf(name, hosts), options);
-    const inputs = this.connection
-      .survey((wishes) => (wishes.weights[name] = wish))
-      .then(({ weights }) => weights[name]);
-    this.declare("Weights", inputs, { keys: ["key", "hosts", "model", "revision", "commit"], after: [...hosts, link] });
-    this.weightsName = name;
+    const connection = connectionOf(name, hosts);
+    const own = connection.names.weights[naming](name);
+    super("ModelWeights", name, connection, options);
+    const inputs = connection.survey((wishes) => (wishes.weights[own] = wish)).then(({ weights }) => weights[own]);
+    const keys: (keyof WeightsInputs)[] = ["key", "hosts", "model", "revision", "commit"];
+    this.declare("Weights", inputs, { name: own, keys, after: [...hosts, link] });
+    this.weightsName = own;
     this.model = wish.model;
     this.folder = pulumi.output(inputs.then((found) => weightsFolder(found?.key)));
     this.registerOutputs();

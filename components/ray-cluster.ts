@@ -56,7 +56,9 @@ export class RayCluster extends GroupComponent {
   /** @internal */
   joinModel(model: string, hosts: string[]): { ray: RaySettings; env: Record<string, string> } {
     if (this.state !== "undecided") {
-      throw runError(`${model}.ray already runs ${this.state}. Make each model's RayCluster just before the model.`);
+      throw runError(
+        `${model}.ray already runs ${this.state}. Make each model's RayCluster just before the model, with no \`await\` between them.`,
+      );
     }
     if (hosts.join() !== this.hostNames.join()) throw runError(`${model}.ray must have the model's own hosts.`);
     this.state = "with a model";

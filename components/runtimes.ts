@@ -19,7 +19,7 @@ export interface InstallArgs {
   /** Cubins that vLLM's main library must hold, as in sm_121. Default: any that runs on a GB10. */
   requireCubins?: string[];
   /** For every process that runs in it. */
-  env?: Record<string, string>;
+  env?: Record<string, pulumi.Input<string>>;
 }
 
 export interface SourceArgs {
@@ -38,7 +38,7 @@ export interface SourceArgs {
   /** Lets the build stop the models on its host for as long as it compiles. */
   stopModels?: boolean;
   /** For the build alone. */
-  env?: Record<string, string>;
+  env?: Record<string, pulumi.Input<string>>;
 }
 
 export interface PackageArgs {
@@ -80,7 +80,9 @@ export abstract class VllmRuntime extends SparkComponent implements RuntimeRef {
     options?: pulumi.ComponentResourceOptions,
   ) {
     const runtime = checked(runtimeSchema, args, name);
-    super(type, name, connectionOf(name, hosts), options);
+    const connection = connectionOf(name, hosts);
+    connection.names.runtimes.take(name);
+    super(type, name, connection, options);
     const absolute = (path: string): string => localPath(process.cwd(), path);
     const source = runtime.source && { ...runtime.source, patches: runtime.source.patches.map(absolute) };
     const wish = { ...runtime, source, mods: runtime.mods.map(absolute), hosts: namesOf(hosts) };

@@ -8,7 +8,7 @@ import { draftModelOf, needsVocabulary, VOCABULARY } from "../core/serving/compa
 import { localPath } from "../sources/model-files";
 import { generatedApiKey } from "./api-key";
 import { asRunError, checked } from "./arguments";
-import { connectionOf, namesOf } from "./base";
+import { connectionOf, namesOf, SparkComponent } from "./base";
 import { asSecret } from "./connection";
 import { type GroupArgs, GroupComponent, type RunningArgs } from "./group";
 import { ModelWeights, type WeightsArgs } from "./model-weights";
@@ -78,6 +78,10 @@ export class ServedModel extends GroupComponent {
     );
     const connection = connectionOf(name, hosts);
     const problems = new Problems();
+    for (const [key, part] of Object.entries({ runtime, weights, ray })) {
+      if (part instanceof SparkComponent && part.connection !== connection)
+        problems.add([name, key], "belongs to another SparkConnection than its hosts. Make it on the same one.");
+    }
     const placement = place(
       { ...split, executor: split.executor ?? (ray && "ray"), hosts: namesOf(hosts) },
       connection.hosts,
@@ -90,7 +94,7 @@ export class ServedModel extends GroupComponent {
 
     const { hosts: hostNames, ...parallelism } = placement as NonNullable<typeof placement>;
     const companion = (suffix: string, wanted: WeightsArgs | undefined): ModelWeights | undefined =>
-      wanted && new ModelWeights(`${name}-${suffix}`, { hosts, link, ...wanted }, { parent: this });
+      wanted && new ModelWeights(`${name}-${suffix}`, { hosts, link, ...wanted }, { parent: this }, "generate");
     const draft = companion("draft", draftModelOf(args));
     const lacksVocabulary = needsVocabulary(weights.model) && !env.TIKTOKEN_ENCODINGS_BASE;
     const vocabulary = companion("vocabulary", lacksVocabulary ? { model: VOCABULARY } : undefined);
@@ -101,11 +105,13 @@ export class ServedModel extends GroupComponent {
     const joined = cluster?.joinModel(name, hostNames);
 
     // A folder goes by its own name, which stays the same when its host is renamed.
-    this.names = [...new Set([name, pathOnHost(weights.model)?.path.split("/").at(-1) ?? weights.model])];
+    const names = [...new Set([name, pathOnHost(weights.model)?.path.split("/").at(-1) ?? weights.model])];
+    const aliases = [args["served-model-name"] ?? []].flat().filter((alias) => typeof alias !== "object");
+    this.names = [...new Set([...names, ...aliases.map(String)])];
     this.apiKey = asSecret(apiKey) ?? generatedApiKey(name, this);
     const model = {
       ...parallelism,
-      names: this.names,
+      names,
       port,
       args,
       files: files.map((path) => localPath(process.cwd(), path)),

@@ -6,15 +6,16 @@ import {
   type PlacedRuntime,
   SECRET_KEYS,
 } from "../core/config/cluster";
-import { type ClusterOutput, clusterOutput } from "../core/cluster-output";
+import { type ClusterOutput, clusterOutput, secretsApart } from "../core/cluster-output";
 import { Problems } from "../core/config/problems";
 import { mapValues } from "../core/keys";
 import { modelExpander } from "../sources/model-files";
 import { generatedApiKey } from "./api-key";
 import { asRunError } from "./arguments";
 import type { HostRef, PlacementArgs } from "./base";
-import { borrowCluster, type BorrowedCluster, type Secrets } from "./borrowing";
+import { borrowCluster, type BorrowedCluster, readablePartOf, type Secrets } from "./borrowing";
 import { type HostArgs, type MirrorArgs, type SecretArgs, SparkConnection } from "./connection";
+import { withPlaceholders } from "./early-outputs";
 import { type HookArgs, ReadyHooks, SetupHooks } from "./hooks";
 import { ModelWeights, type WeightsArgs } from "./model-weights";
 import { Monitoring, type MonitoringSettings } from "./monitoring";
@@ -68,7 +69,9 @@ export interface SparkClusterArgs extends SecretArgs, FrontArgs {
 }
 
 export interface ModelOutput {
+  /** Empty while the model is not enabled. */
   endpoint: string;
+  /** What a request may give as its `model`. */
   names: string[];
   hosts: string[];
 }
@@ -104,8 +107,9 @@ export class SparkCluster extends pulumi.ComponentResource {
     borrowed?: BorrowedCluster,
   ) {
     const problems = new Problems();
-    const config = parseCluster(args, modelExpander(process.cwd()), problems, borrowed?.cluster);
+    const config = parseCluster(withPlaceholders(args), modelExpander(process.cwd()), problems, borrowed?.cluster);
     asRunError(() => problems.throwIfAny());
+    const lent = borrowed && readablePartOf(borrowed.cluster, config);
     super("dgxspark:components:SparkCluster", name, {}, options);
 
     const given = SECRET_KEYS.map((key) => [key, args[key] ?? borrowed?.secrets[key]] as const);
@@ -117,7 +121,9 @@ export class SparkCluster extends pulumi.ComponentResource {
       { ...secrets, hosts, mirrors, waive },
       { parent: this },
     ));
-    const surveyed = connection.survey((wishes) => (wishes.borrowed = borrowed?.cluster));
+    connection.secrets.add(borrowed?.secretValues ?? []);
+    connection.names.weights.reserve(Object.keys(config.models));
+    const surveyed = connection.survey((wishes) => (wishes.borrowed = lent));
 
     const online = hosts.filter(({ offline }) => !offline);
     this.hosts = Object.fromEntries(
@@ -143,14 +149,20 @@ export class SparkCluster extends pulumi.ComponentResource {
     const [only, second] = Object.values(models);
     this.endpoint = (models.main ?? (second ? undefined : only))?.endpoint;
     this.models = pulumi.output(
-      mapValues(models, ({ endpoint, names }, key) => ({ endpoint, names, hosts: config.models[key]?.hosts ?? [] })),
+      mapValues(models, ({ endpoint, names }, key) => {
+        const { enabled, hosts: placed } = config.models[key] as PlacedModel;
+        return { endpoint: enabled ? endpoint : "", names, hosts: placed };
+      }),
     );
     const stack = borrowed?.cluster.stack ?? pulumi.getStack();
-    const details = { stack, hosts: connection.hosts, mirrors, secrets: SECRET_KEYS.filter((key) => key in secrets) };
-    this.cluster = pulumi.output(
-      surveyed.then(({ link, uses }) => clusterOutput({ ...details, link, runtimes: uses })),
-    );
-    this.clusterSecrets = pulumi.secret(secrets as Record<string, pulumi.Input<string>>);
+    const details = { stack, hosts: connection.hosts, secrets: SECRET_KEYS.filter((key) => key in secrets) };
+    const parts = surveyed.then(async ({ link, uses }) => {
+      const whole = { ...details, mirrors: await connection.mirrors, link, runtimes: uses };
+      return secretsApart(whole, (text) => connection.secrets.isSecret(text));
+    });
+    this.cluster = pulumi.output(parts.then((apart) => clusterOutput(apart.details)));
+    const lending = parts.then(({ values }) => ({ ...secrets, ...values }) as Record<string, pulumi.Input<string>>);
+    this.clusterSecrets = pulumi.secret(lending);
     this.registerOutputs();
   }
 

@@ -1,8 +1,10 @@
+import { toDotPath } from "zod/v4/core";
 import type { SecretKey } from "./config/cluster";
 import type { Connection, Mirrors } from "./config/hosts";
 import { OwnerError } from "./errors";
 import { mapValues } from "./keys";
 import { FORMAT } from "./records";
+import { type Key, leavesOf, mapTexts, REDACTED } from "./secret-values";
 import type { Borrowed } from "./survey";
 
 /** All that a model's stack, or the `dgx-spark` command, needs to know of a stack's hosts. */
@@ -11,6 +13,8 @@ export interface ClusterDetails extends Borrowed {
   mirrors: Mirrors;
   /** The keys of the `clusterSecrets` output. */
   secrets: SecretKey[];
+  /** Where a secret was taken out of these details. `clusterSecrets` has each, under its path with dots. */
+  hidden?: Key[][];
 }
 
 /** A stack's `cluster` output. */
@@ -38,4 +42,34 @@ export function clusterDetails(output: ClusterOutput | undefined, stack: string)
     throw new OwnerError(`Stack ${stack} has no hosts yet. Run \`pulumi up --stack ${stack}\` first.`);
   if (output.format > FORMAT) throw new OwnerError(`A later release wrote stack ${stack}. Upgrade pulumi-dgx-spark.`);
   return JSON.parse(output.details.slice(PREFIX.length)) as ClusterDetails;
+}
+
+/** The parts that hold the owner's text. Hosts' names and addresses are in the other outputs anyway. */
+const mayBeSecret = ([part, , key]: Key[]): boolean =>
+  part === "mirrors" || part === "runtimes" || (part === "hosts" && key !== "name" && key !== "address");
+
+/** Splits the details into what is for a plain output, and what is for `clusterSecrets`. */
+export function secretsApart(
+  whole: ClusterDetails,
+  isSecret: (text: string) => boolean,
+): { details: ClusterDetails; values: Record<string, string> } {
+  const secrets = leavesOf(whole).filter(({ path, text }) => mayBeSecret(path) && isSecret(text));
+  const values = Object.fromEntries(secrets.map(({ path, text }) => [toDotPath(path), text]));
+  if (secrets.length === 0) return { details: whole, values };
+  const plain = mapTexts(whole, (text, path) => (Object.hasOwn(values, toDotPath(path)) ? REDACTED : text));
+  return { details: { ...(plain as ClusterDetails), hidden: secrets.map(({ path }) => path) }, values };
+}
+
+/** Undoes `secretsApart`. What `values` lacks stays in `hidden`. */
+export function secretsRestored(
+  { hidden = [], ...plain }: ClusterDetails,
+  values: Record<string, unknown>,
+): { details: ClusterDetails; restored: string[] } {
+  const valueAt = (path: Key[]): unknown => values[toDotPath(path)];
+  const isReadable = (path: Key[]): boolean => typeof valueAt(path) === "string";
+  const whole = mapTexts(plain, (text, path) => (text === REDACTED && isReadable(path) ? valueAt(path) : text));
+  return {
+    details: { ...(whole as ClusterDetails), hidden: hidden.filter((path) => !isReadable(path)) },
+    restored: hidden.filter(isReadable).map(valueAt) as string[],
+  };
 }

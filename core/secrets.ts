@@ -16,9 +16,30 @@ export function revealed<T>(value: unknown): T {
   return (isMap(value) ? mapValues(value, revealed) : value) as T;
 }
 
-/** A secret that Read returned bare would land in the state as plain text. */
-export function withSecretsOf(saved: Properties, live: object): Properties {
-  return mapValues(live as Properties, (value, key) =>
-    isSecret(saved[key]) && value !== undefined ? { [SIGNATURE_KEY]: SECRET_SIGNATURE, value } : value,
-  );
+export const asSentSecret = (value: unknown): Properties => ({ [SIGNATURE_KEY]: SECRET_SIGNATURE, value });
+
+/** The values of the secrets at any depth of what Pulumi sent. */
+export function secretsIn(value: unknown): unknown[] {
+  if (isSecret(value)) return [revealed(value)];
+  return isMap(value) ? Object.values(value).flatMap(secretsIn) : [];
+}
+
+/**
+ * A secret that Read returned bare would land in the state as plain text. So `live` is secret wherever `saved` is, and
+ * wherever it has text for which `isKnownSecret` holds.
+ */
+export function withSecretsOf(
+  saved: Properties,
+  live: object,
+  isKnownSecret: (text: string, isNew: boolean) => boolean = () => false,
+): Properties {
+  function marked(old: unknown, value: unknown): unknown {
+    if (value === undefined || isSecret(value)) return value;
+    if (isSecret(old)) return asSentSecret(value);
+    if (typeof value === "string") return isKnownSecret(value, value !== old) ? asSentSecret(value) : value;
+    const inner = (item: unknown, key: PropertyKey): unknown => marked(isMap(old) ? old[String(key)] : undefined, item);
+    if (Array.isArray(value)) return value.map(inner);
+    return isMap(value) ? mapValues(value, inner) : value;
+  }
+  return marked(saved, live) as Properties;
 }

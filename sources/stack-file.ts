@@ -1,8 +1,9 @@
 import { existsSync } from "node:fs";
 import { dirname, extname, join } from "node:path";
 import { parseDocument } from "yaml";
+import { type Key, isPlainMap } from "../core/secret-values";
 import { readText } from "./attachments";
-import { warnOfMisreadings } from "./typed-yaml";
+import { parseYaml, warnOfMisreadings } from "./typed-yaml";
 
 export interface StackFile {
   /** It need not exist. */
@@ -38,4 +39,27 @@ export function findStackFile(from: string, stack: string): StackFile | undefine
 export function warnOfStackFile(from: string, stack: string): void {
   const path = findStackFile(from, stack)?.path;
   if (path && existsSync(path)) warnOfMisreadings(parseDocument(readText(path)), path);
+}
+
+/** The project's keys as the stack's file has them, without their prefix. None where the file cannot be read. */
+export function typedConfig(from: string, stack: string): Record<string, unknown> {
+  try {
+    const { path, project } = findStackFile(from, stack) as StackFile;
+    const { config } = parseYaml(readText(path)).toJS() as { config: object };
+    const bare = (key: string): string => (key.startsWith(`${project}:`) ? key.slice(project.length + 1) : key);
+    return Object.fromEntries(Object.entries(config).map(([key, value]) => [bare(key), value]));
+  } catch {
+    return {};
+  }
+}
+
+export const isSecure = (value: unknown): boolean =>
+  isPlainMap(value) && Object.keys(value).join() === "secure" && typeof value.secure === "string";
+
+/** How `typed` has the value that Pulumi gave as `text`. */
+export function standingIn(typed: unknown, [key, ...inner]: Key[], text: string): "secure" | "plain" | "absent" {
+  if (isSecure(typed)) return "secure";
+  if (key === undefined) return typed === text ? "plain" : "absent";
+  const holder = (typeof typed === "object" && typed) || {};
+  return standingIn((holder as Record<Key, unknown>)[key], inner, text);
 }

@@ -7,7 +7,7 @@ import { type ModelConfig, modelSchema } from "./model";
 import { checkHostNames, place, type Placement } from "./placement";
 import { type Path, Problems, section, suggestion } from "./problems";
 import { type RuntimeConfig, runtimeSchema } from "./runtime";
-import { emptyAsMap, LIMITS, name, pathOnHost, word, yesOrNo } from "./scalars";
+import { emptyAsMap, firstFreeName, LIMITS, name, pathOnHost, word, yesOrNo } from "./scalars";
 import { type MonitoringConfig, monitoringSchema, type WebuiConfig, webuiSchema } from "./services";
 
 export const SECRET_KEYS = [
@@ -30,7 +30,8 @@ const SECRETS: Record<SecretKey, string> = {
   sudoPassword: "The SSH user's password for sudo, which a stock Spark asks for.",
   sshPrivateKey: "The text of the SSH key for every host that has no `identityFile`.",
   hfToken: "A Hugging Face token, for gated and private models.",
-  gitToken: "A token for private git repositories over HTTPS.",
+  gitToken:
+    "A token for private git repositories, sent only when one asks for a login. Written as `https://TOKEN@HOST`, it goes to that host alone.",
   registryPassword: "The password for the registry of an image that names a user.",
   apiKey: "The key that clients send, which is made at random when it is unset.",
   tlsCertificate: "The PEM text of the certificate with which the API speaks HTTPS.",
@@ -87,6 +88,8 @@ class ClusterParser {
   constructor(
     private readonly hosts: HostConfig[],
     private readonly runtimeNames: string[],
+    /** Those that this stack defines or uses. One that it merely could borrow is in nobody's way. */
+    private readonly ownersRuntimeNames: string[],
     private readonly problems: Problems,
   ) {}
 
@@ -113,8 +116,9 @@ class ClusterParser {
 
   private runtimeOf(key: string, runtime: unknown, hosts: string[] | undefined, path: Path): string {
     if (typeof runtime !== "string") {
-      this.addRuntime(`${key}-runtime`, runtime, path, hosts);
-      return `${key}-runtime`;
+      const generated = firstFreeName(`${key}-runtime`, this.ownersRuntimeNames);
+      this.addRuntime(generated, runtime, path, hosts);
+      return generated;
     }
     if (this.runtimeNames.includes(runtime)) return runtime;
     if (runtime === "default") this.addRuntime(runtime, {}, path);
@@ -137,7 +141,12 @@ class ClusterParser {
     for (const [otherKey, other] of Object.entries(this.models)) {
       if (!model.enabled || !other.enabled || other.hosts[0] !== placement.hosts[0]) continue;
       if (enginePort(other.port) !== enginePort(model.port)) continue;
-      this.problems.add([...path, "port"], `collides with ${otherKey}'s on ${other.hosts[0]}. Give each its own port.`);
+      const clash =
+        other.port === model.port
+          ? `both want port ${model.port} on ${other.hosts[0]}`
+          : `have the ports ${other.port} and ${model.port} on ${other.hosts[0]}, behind which vLLM would get the same one`;
+      const cure = "Give one of them another `port` or other `hosts`, or set `enabled: false` on it.";
+      this.problems.add(["models"], `${otherKey} and ${key} ${clash}. ${cure} [models-collide]`);
     }
     this.models[key] = { ...model, ...placement, runtime };
   }
@@ -172,12 +181,15 @@ export function parseCluster(
   const hosts = parseHosts(listed, ["hosts"], problems);
   const isWhole = Array.isArray(listed) && hosts.length === listed.length;
   const runtimeNames = Object.keys({ ...inherited?.runtimes, ...stack.runtimes });
-  const parser = new ClusterParser(isWhole ? hosts : [], runtimeNames, problems);
+  const expanded = Object.entries(stack.models).flatMap(([key, model]) => {
+    const keys = expand(model, ["models", key], problems) as { runtime?: unknown } | null | undefined;
+    return keys === undefined ? [] : [{ key, keys }];
+  });
+  const used = expanded.map(({ keys }) => keys?.runtime).filter((runtime) => typeof runtime === "string");
+  const owners = [...Object.keys(stack.runtimes), ...used];
+  const parser = new ClusterParser(isWhole ? hosts : [], runtimeNames, owners, problems);
   for (const [key, runtime] of Object.entries(stack.runtimes)) parser.addRuntime(key, runtime, ["runtimes", key]);
-  for (const [key, model] of Object.entries(stack.models)) {
-    const expanded = expand(model, ["models", key], problems);
-    if (expanded !== undefined) parser.addModel(key, expanded, ["models", key]);
-  }
+  for (const { key, keys } of expanded) parser.addModel(key, keys, ["models", key]);
   const { link, hooks, monitoring, webui, takeOver, waive } = stack;
   parser.checkAdditions(stack, Object.keys(stack.models));
   const mirrors = { ...inherited?.mirrors, ...stack.mirrors };

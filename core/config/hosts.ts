@@ -90,6 +90,9 @@ export const mirrorsSchema = z
     section({
       pypi: mirror.describe("An index of Python packages, in place of PyPI."),
       torch: mirror.describe("In place of torch's own index."),
+      flashinfer: mirror.describe(
+        "In place of FlashInfer's index of precompiled kernels, `https://flashinfer.ai/whl/cu130`.",
+      ),
       hub: mirror.describe("In place of the Hugging Face Hub."),
       tiktoken: mirror.describe("Where gpt-oss's vocabulary is."),
     }),
@@ -106,4 +109,6 @@ export interface Access extends Partial<Record<(typeof CONNECTION_SECRETS)[numbe
   stack: string;
   hosts: Connection[];
   mirrors: Mirrors;
+  /** What the owner marked secret inside other keys, so that the provider knows it wherever it turns up. */
+  secretValues?: string[];
 }

@@ -28,10 +28,14 @@ const seconds = (least: number, usual: number): z.ZodDefault<z.ZodType<number>> 
   numeric(z.number().min(least)).default(usual);
 
 export const supervisionSchema = section({
-  maxRestarts: numeric(z.int().min(0)).default(5).describe("Failures in a row after which it stays down."),
+  maxRestarts: numeric(z.int().min(0))
+    .default(5)
+    .describe(
+      "Failures in a row after which it gives up, and is tried again only slowly: after 3 minutes at first, and 30 at most. With 0, or once it has frozen a host more often than this, it stays down.",
+    ),
   stableSeconds: seconds(1, 600).describe("Serving for this long forgives earlier failures."),
   stallSeconds: seconds(5, 180).describe(
-    "With a request and no progress for this long, it restarts. It needs vLLM's statistics, so `disable-log-stats` switches it off.",
+    "With a request and no progress for this long, it restarts. A kernel that is being compiled is progress. It needs vLLM's statistics, so `disable-log-stats` switches it off.",
   ),
   startSilenceSeconds: seconds(5, 1200).describe("A start with no progress for this long has failed."),
   drainSeconds: seconds(0, 30).describe("How long a stop waits for running requests."),

@@ -15,7 +15,7 @@ export function suggestion(typed: string, known: string[]): string {
   const lowered = known.map((word) => word.toLowerCase());
   const nearest = known[lowered.indexOf(closest(typed.toLowerCase(), lowered))] ?? "";
   const isNear = distance(typed.toLowerCase(), nearest.toLowerCase()) <= Math.max(2, typed.length / 2);
-  return isNear ? `Did you mean ${nearest}?` : `Choose from ${known.join(", ")}.`;
+  return isNear ? `Did you mean ${nearest}?` : `Choose from ${[...new Set(known)].join(", ")}.`;
 }
 
 export function typeOf(value: unknown): string {

@@ -51,7 +51,7 @@ export const sourceShape = {
   buildHost: name.optional().describe("Default: the first host with the memory for it."),
   jobs: numeric(z.int().min(1).max(256))
     .optional()
-    .describe("Compile jobs at once. Default: one for each 6 GiB that is free beyond the first 6."),
+    .describe("Compile jobs at once. Default: one for each 6 GiB that is free beyond the first 6, and at most 16."),
   stopModels: yesOrNo.default(false).describe("Lets the build stop the models on its host while it compiles."),
   env: environmentSchema
     .refine((env) => !("TORCH_CUDA_ARCH_LIST" in env), {

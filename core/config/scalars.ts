@@ -16,6 +16,13 @@ export const name = z
   .string()
   .regex(/^[A-Za-z0-9][\w.-]{0,62}$/, "must be at most 63 letters, digits, dots, dashes and underscores.");
 
+/** For a name that we make up, and that the owner may have used. */
+export function firstFreeName(wanted: string, taken: string[]): string {
+  let free = wanted;
+  for (let number = 2; taken.includes(free); number++) free = `${wanted}-${number}`;
+  return free;
+}
+
 /** `schema`, after `read` has turned other ways of typing a value into its own. `alsoTakes` tells editors of those. */
 export const lenient = <T>(
   read: (value: unknown) => unknown,

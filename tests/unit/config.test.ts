@@ -190,7 +190,7 @@ describe("placement", () => {
     expect(faultsOf({ hosts: sparks(2), models: { one: on("spark-1"), two: on("spark-2") } })).toEqual([]);
     expectFault(
       { hosts: sparks(2), models: { one: on("spark-1"), two: on("spark-1") } },
-      /^models\.two\.port collides with one's on spark-1/,
+      /^models one and two both want port 8000 on spark-1\. Give one .* \[models-collide\]$/,
     );
   });
 });

@@ -1,6 +1,8 @@
 import * as pulumi from "@pulumi/pulumi";
 import { getMonitor, waitForRPCs } from "@pulumi/pulumi/runtime/settings";
+import { SECRET_KEYS } from "../../../core/config/cluster";
 import { mapValues } from "../../../core/keys";
+import { revealed } from "../../../core/secrets";
 import { SURVEY, type Surveyed, type Wishes } from "../../../core/survey";
 
 export const GENERATED_KEY = "GeneratedByThePlugin";
@@ -17,6 +19,8 @@ interface Setting {
   isPreview?: boolean;
   /** The stack's own keys, as its file has them. */
   config?: Record<string, unknown>;
+  /** The keys that are, or hold, a secret. Default: those that should. */
+  secretKeys?: readonly string[];
   /** The outputs of other stacks, by their names. */
   stacks?: Record<string, object>;
   /** In place of the made-up answer. */
@@ -55,11 +59,14 @@ export class MockedEngine {
   constructor(private readonly setting: Setting = {}) {}
 
   async run<T>(program: () => T | Promise<T>): Promise<T> {
-    const { stack = "dev", isPreview = false, config = {} } = this.setting;
+    const { stack = "dev", isPreview = false, config = {}, secretKeys = SECRET_KEYS } = this.setting;
     const mocks: pulumi.runtime.Mocks = { newResource: (args) => this.register(args), call: (args) => this.call(args) };
     await pulumi.runtime.setMocks(mocks, "spark", stack, isPreview);
     const asText = (value: unknown) => (typeof value === "string" ? value : JSON.stringify(value));
-    pulumi.runtime.setAllConfig(Object.fromEntries(Object.entries(config).map(([k, v]) => [`spark:${k}`, asText(v)])));
+    pulumi.runtime.setAllConfig(
+      Object.fromEntries(Object.entries(config).map(([k, v]) => [`spark:${k}`, asText(v)])),
+      secretKeys.map((key) => `spark:${key}`),
+    );
     try {
       return await program();
     } finally {
@@ -83,7 +90,7 @@ export class MockedEngine {
     if (token !== SURVEY) throw new Error(`No mock answers ${token}.`);
     const wishes = JSON.parse(inputs.wishes) as Wishes;
     this.surveys.push(wishes);
-    const names = (this.providerConfig.hosts as { name: string }[]).map(({ name }) => name);
+    const names = revealed<{ name: string }[]>(this.providerConfig.hosts).map(({ name }) => name);
     return { surveyed: JSON.stringify((await this.setting.survey?.(wishes)) ?? surveyOf(wishes, names)) };
   }
 

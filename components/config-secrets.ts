@@ -1,0 +1,64 @@
+import * as pulumi from "@pulumi/pulumi";
+import { SECRET_KEYS, type SecretKey } from "../core/config/cluster";
+import { plainSecretWarning } from "../core/config/secret-places";
+import { type Key, leavesOf } from "../core/secret-values";
+import { standingIn, typedConfig } from "../sources/stack-file";
+
+export const isSecretKey = (key: string): key is SecretKey => (SECRET_KEYS as readonly string[]).includes(key);
+
+/** The SDK exports this, and leaves it out of its types. */
+const { isConfigSecret } = pulumi.runtime as unknown as { isConfigSecret: (key: string) => boolean };
+
+export interface ConfigEntry {
+  key: string;
+  text: string;
+  /** Whether it is a secret, or holds one at any depth. */
+  isSecret: boolean;
+}
+
+/** The project's own keys, without its prefix. */
+export function configEntries(): ConfigEntry[] {
+  const prefix = `${pulumi.getProject()}:`;
+  return Object.entries(pulumi.runtime.allConfig())
+    .filter(([key]) => key.startsWith(prefix))
+    .map(([key, text]) => ({ key: key.slice(prefix.length), text, isSecret: isConfigSecret(key) }));
+}
+
+/** Pulumi gives every value as text, and lists and maps as JSON. */
+export function valueOf(text: string): unknown {
+  try {
+    return /^[[{]/.test(text) ? JSON.parse(text) : text || undefined;
+  } catch {
+    return text;
+  }
+}
+
+export interface ConfigSecret {
+  path: Key[];
+  value: string;
+  /** False where the stack's file does not show whether it is secret, as when it comes from an environment. */
+  isMarked: boolean;
+}
+
+/**
+ * The secrets outside the keys that are secret as a whole. Pulumi names only the top-level keys that hold one, so under
+ * those every value counts unless the stack's file has it in plain text.
+ */
+export function configSecrets(): ConfigSecret[] {
+  const entries = configEntries().filter(({ key, isSecret }) => isSecret && !isSecretKey(key));
+  if (entries.length === 0) return [];
+  const typed = typedConfig(process.cwd(), pulumi.getStack());
+  return entries.flatMap(({ key, text }) =>
+    leavesOf(valueOf(text), [key]).flatMap(({ path, text: value }) => {
+      const standing = standingIn(typed, path, value);
+      return standing === "plain" ? [] : [{ path, value, isMarked: standing === "secure" }];
+    }),
+  );
+}
+
+export function warnOfPlainSecrets(): void {
+  for (const { key, text, isSecret } of configEntries()) {
+    if (!isSecretKey(key) || isSecret || !text) continue;
+    void pulumi.log.warn(plainSecretWarning(key, `Pulumi.${pulumi.getStack()}.yaml`));
+  }
+}
