@@ -10,6 +10,13 @@ from typing import NamedTuple
 # The client reads an --env-file by lines of less than 64 KiB, with no quoting.
 LONGEST_LINE_BYTES = 60_000
 ENTRYPOINT = "--entrypoint="
+ALIAS = "DGX_SPARK_VALUE_"
+# Run in the container, whose image has Python if nothing else. Each alias holds NAME=VALUE.
+UNALIAS = (
+    "import os, signal, sys; signal.signal(signal.SIGPIPE, signal.SIG_DFL); env = dict(os.environ); "
+    f"env.update(env.pop(name).split('=', 1) for name in os.environ if name.startswith('{ALIAS}')); "
+    "os.execvpe(sys.argv[1], sys.argv[1:], env)"
+)
 
 
 class Command(NamedTuple):
@@ -51,10 +58,9 @@ def hand_over(argv: list[str], env: dict[str, str], more: dict[str, str] | None 
     with open(file, "wb", closefd=False) as writer:
         writer.writelines(line for name, line in lines.items() if name not in awkward)
     options.append(f"--env-file=/proc/self/fd/{file}")
-    # These travel under names that mean nothing to the client, and env(1) gives them their own in the container.
-    aliases = {f"DGX_SPARK_VALUE_{index}": name for index, name in enumerate(awkward)}
+    # These go through the client's environment, under names that mean nothing to it.
+    aliases = {f"{ALIAS}{index}": f"{name}={variables[name]}" for index, name in enumerate(awkward)}
     if aliases:
-        renaming = [*(f"-u {alias}" for alias in aliases), *(f"{name}=${{{alias}}}" for alias, name in aliases.items())]
         options += [f"--env={alias}" for alias in aliases]
-        rest = behind(["env", "-S", " ".join(renaming)], rest)
-    return Command([*options, *rest], {**env, **{alias: variables[name] for alias, name in aliases.items()}}, [file])
+        rest = behind(["python3", "-IBSc", UNALIAS], rest)
+    return Command([*options, *rest], env | aliases, [file])

@@ -233,8 +233,16 @@ def make_user_folder(path: Path) -> Path:
     return path
 
 
-def make_scratch_folder(path: Path) -> Path:
-    """A new, empty folder for the service user to write in.
+def make_root_folder(path: Path) -> Path:
+    """For a container that runs as root, and would run what the service user left there."""
+    with resolved(path, make=True) as folder:
+        os.chown(path_of(folder), 0, 0)
+        path_of(folder).chmod(0o700)
+    return path
+
+
+def make_scratch_folder(path: Path, is_for_root: bool = False) -> Path:
+    """A new, empty folder for the service user to write in, or only to read if it is for root.
 
     It stays root's, so that even in /dev/shm the user cannot put a link in its place for systemd or Docker to mount.
     """
@@ -243,7 +251,7 @@ def make_scratch_folder(path: Path) -> Path:
         folder = path_of(parent) / path.name
         folder.mkdir(0o700)
         shutil.chown(folder, group=USER)
-        folder.chmod(0o770)
+        folder.chmod(0o750 if is_for_root else 0o770)
     return path
 
 

@@ -46,6 +46,19 @@ describe("root, where the service user has planted a link", () => {
   });
 });
 
+test("the folders of a container that runs as root are closed to the service user's writes", () => {
+  const outcome = inSandbox(`
+    home = system.make_root_folder(system.make_user_folder(root / "cache/key-root")).stat()
+    scratch = system.make_scratch_folder(root / "tmp/id", is_for_root=True).stat()
+    result = [[one.st_uid == os.getuid(), oct(one.st_mode)] for one in (home, scratch)]`);
+  expect(outcome).toEqual(
+    safely([
+      [true, "0o40700"],
+      [true, "0o40750"],
+    ]),
+  );
+});
+
 test("an owner's link, which moves our folder to another disk, is followed", () => {
   const outcome = inSandbox(`
     system.USER = "no-such-user" if os.getuid() else system.USER
