@@ -6,6 +6,7 @@ import { mapValues, sortedEntries } from "../keys";
 import { treeFolder, weightsTree } from "../layout";
 import { GIB } from "../quantities";
 import { withDraftFolder } from "./companions";
+import { pathsOf } from "./model-names";
 import { enginePort } from "./ports";
 
 export type Model = NonNullable<GroupContent["model"]>;
@@ -46,19 +47,27 @@ function executorArguments(model: Model, rank: number, meeting: Meeting): string
 export const weightsFolder = (key: string | undefined): string => (key ? treeFolder(weightsTree(key)) : "");
 
 /** The owner's flags, pointing at the copies of the draft model and the files that are on the host. */
-function localFlags({ args, draft, files = [] }: Model, filesFolder: string): Flags {
+function localFlags({ args, files = [] }: Model, filesFolder: string, draft?: string): Flags {
   const onHost = (value: FlagValue): FlagValue => {
     const file = files.find(({ name }) => typeof value === "string" && /^[^/]/.test(value) && basename(value) === name);
     return file ? `${filesFolder}/${file.name}` : value;
   };
-  return mapValues(draft ? withDraftFolder(args, weightsFolder(draft)) : args, onHost);
+  return mapValues(draft ? withDraftFolder(args, draft) : args, onHost);
 }
 
-/** The words after `vllm`. The model is a folder, so that no rank ever asks the Hub. */
-export function serveArguments(model: Model, rank: number, meeting: Meeting, filesFolder = "files"): string[] {
-  const { "served-model-name": ownNames = [], ...flags } = localFlags(model, filesFolder);
+/** The words after `vllm`. The model is a folder, so that no rank ever asks the Hub, at a path after `prefix`. */
+export function serveArguments(
+  model: Model,
+  rank: number,
+  meeting: Meeting,
+  filesFolder = "files",
+  prefix = "",
+): string[] {
+  const paths = pathsOf(model);
+  const draft = paths.draft && prefix + paths.draft;
+  const { "served-model-name": ownNames = [], ...flags } = localFlags(model, filesFolder, draft);
   return [
-    ...["serve", weightsFolder(model.weights)],
+    ...["serve", prefix + paths.model],
     ...["--served-model-name", ...new Set([...[ownNames].flat().map(asWord), ...model.names])],
     ...["--host", "127.0.0.1", "--port", String(enginePort(model.port))],
     ...["--tensor-parallel-size", String(model.tensorParallel)],

@@ -1,5 +1,5 @@
 import type { GroupContent, GroupSettings } from "../inputs";
-import { mapValues } from "../keys";
+import { contentKey, mapValues } from "../keys";
 import * as layout from "../layout";
 import { type Meeting, rayArguments, serveArguments, weightsFolder } from "./command-lines";
 import { COMPILE_RULE } from "./compilers";
@@ -8,6 +8,7 @@ import { type Environment, LONE_ADDRESS, networkEnvironment, PER_RANK_VARIABLES 
 import { homeOf, rayEnvironment, runtimeEnvironment } from "./environment";
 import { sliceOf } from "./firewall";
 import { memoryShare, ranksOf, revisionId, weightTreesOf } from "./group";
+import { weightsByPath } from "./model-names";
 import { meetingPort } from "./ports";
 
 /** All that goes into a revision's files beside its content. */
@@ -26,6 +27,9 @@ export interface Staging {
 
 export type Role = "ray" | "ray-nodes" | "vllm";
 type Commands = Partial<Record<Role, string[]>>;
+
+/** Where a container has its weights by name, if it is launched by a script that may change its folder. */
+const MOUNTED_NAMES = `${layout.ROOT}/named/`;
 
 interface Step {
   role: Role;
@@ -76,6 +80,16 @@ export class RankProcesses {
     return ranksOf(this.content)[this.rank]?.network;
   }
 
+  private get hasOwnLauncher(): boolean {
+    return this.content.container?.entrypoint !== undefined;
+  }
+
+  /** The folder of weights behind each path that vLLM is given. */
+  private namedFolders(): Record<string, string> {
+    const { model } = this.content;
+    return model ? mapValues(weightsByPath(model), weightsFolder) : {};
+  }
+
   /** Ray's workers inherit their node's environment, so Ray and vLLM get the same one. */
   environment(): Environment {
     const { runtime, device, container, ray, model, env } = this.content;
@@ -89,6 +103,8 @@ export class RankProcesses {
       TMPDIR: this.scratch,
       ...networkEnvironment(this.network, this.meeting.address),
       ...(ray && rayEnvironment(`${this.meeting.address}:${this.meeting.port}`, `${this.scratch}/ray-token`)),
+      // With no statistics the supervisor cannot see a stall, and vLLM must.
+      ...(model?.args["disable-log-stats"] === true && { VLLM_EXECUTE_MODEL_TIMEOUT_SECONDS: "1800" }),
       ...(model?.vocabulary && { TIKTOKEN_ENCODINGS_BASE: weightsFolder(model.vocabulary) }),
       ...mapValues(env, (value) =>
         value.replace(/\{(rank|headAddress|weights)\}/g, (_, name: keyof typeof values) => values[name]),
@@ -100,10 +116,11 @@ export class RankProcesses {
     const { ray, model } = this.content;
     const address = this.addresses[this.rank] ?? "";
     const awaitNodes = `${layout.agentFolder(this.staging.agent)}/await_ray_nodes.py`;
+    const prefix = this.hasOwnLauncher ? MOUNTED_NAMES : "";
     const all: Commands = {
       ray: ray && ["ray", ...rayArguments(ray, this.rank, address, this.meeting, this.scratch)],
       "ray-nodes": ["python3", "-P", awaitNodes, ...this.addresses],
-      vllm: model && ["vllm", ...serveArguments(model, this.rank, this.meeting, `${this.folder}/files`)],
+      vllm: model && ["vllm", ...serveArguments(model, this.rank, this.meeting, `${this.folder}/files`, prefix)],
     };
     const steps = stepsOf(this.content, this.meeting).filter((step) => step.ranks.includes(this.rank));
     return Object.fromEntries(steps.map(({ role }) => [role, this.inRuntime(role, all[role] ?? [])]));
@@ -111,13 +128,15 @@ export class RankProcesses {
 
   /** What the agent's launcher reads, for one of the commands. */
   protected launchOf(argv: string[]): object {
-    const { container, env } = this.content;
-    const homeFiles = Object.values(this.homeFiles()).map(({ at, text }) => [`${this.home}/${at}`, text] as const);
+    const { container, env, model } = this.content;
+    // Ray's workers take their node's folder, so each process gets one with the names.
+    const folder = `${this.scratch}/cwd-${contentKey(argv)}`;
     return {
       argv,
       // Docker's client is root, and must not read the container's environment.
       env: container ? {} : this.environment(),
-      files: Object.fromEntries(homeFiles),
+      files: this.homeFiles(),
+      named: model && !this.hasOwnLauncher ? { folder, names: this.namedFolders() } : undefined,
       compile: "MAX_JOBS" in env ? undefined : { ...COMPILE_RULE, share: memoryShare(this.content) },
     };
   }
@@ -132,10 +151,12 @@ export class RankProcesses {
       this.folder,
       layout.agentFolder(this.staging.agent),
     ];
+    const named = this.hasOwnLauncher ? Object.entries(this.namedFolders()) : [];
     const volumes = [
       ...[this.home, this.scratch].map((path) => `${path}:${path}`),
       `${this.sharedMemory}:/dev/shm`,
-      ...[...readOnly.map((path) => `${path}:${path}`), ...this.homeBinds()].map((bind) => `${bind}:ro`),
+      ...readOnly.map((path) => `${path}:${path}:ro`),
+      ...named.map(([name, path]) => `${path}:${MOUNTED_NAMES}${name}:ro`),
     ];
     const options = [
       `--name=${this.containerName(role)}`,
@@ -162,20 +183,13 @@ export class RankProcesses {
     return [this.folder, this.scratch, this.sharedMemory, `${layout.RUN}/${this.id}`];
   }
 
-  /** Files that Ray and vLLM look for in the home folder, by their name in the revision's. */
-  protected homeFiles(): Record<string, { at: string; text: string }> {
+  /** Files that Ray and vLLM look for in the home folder, by their paths. */
+  private homeFiles(): Record<string, string> {
     if (!this.content.ray) return {};
     return {
       // Its presence is what keeps Ray's head from asking the cloud metadata services where it is.
-      "ray-bootstrap.yaml": { at: "ray_bootstrap_config.yaml", text: "{}\n" },
-      "per-rank-variables.json": {
-        at: ".config/vllm/ray_non_carry_over_env_vars.json",
-        text: layout.asJson(PER_RANK_VARIABLES),
-      },
+      [`${this.home}/ray_bootstrap_config.yaml`]: "{}\n",
+      [`${this.home}/.config/vllm/ray_non_carry_over_env_vars.json`]: layout.asJson(PER_RANK_VARIABLES),
     };
-  }
-
-  protected homeBinds(): string[] {
-    return Object.entries(this.homeFiles()).map(([name, { at }]) => `${this.folder}/${name}:${this.home}/${at}`);
   }
 }

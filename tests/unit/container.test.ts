@@ -1,6 +1,7 @@
 import type { ContainerSettings } from "../../core/config/runtime";
 import { type Container, dockerRun, imageTag, launcherOf, wrapped } from "../../core/serving/container";
-import { fileOf, groupOf, processOf, revisionsOf } from "./support/groups";
+import { guestOf } from "../../core/serving/guests";
+import { fileOf, groupOf, processOf, revisionsOf, valueOf } from "./support/groups";
 
 const NVIDIA = ["/opt/nvidia/nvidia_entrypoint.sh"];
 const hostWith = (entrypoint: string[]) => ({ entrypoint, user: "996:988" });
@@ -13,7 +14,7 @@ function run(changes: Partial<Container> = {}): string[] {
 describe("a container", () => {
   test("has the host's network, the GPU and unlimited locked memory, and never pulls", () => {
     const needed = ["--network=host", "--gpus=all", "--ulimit=memlock=-1", "--cap-add=IPC_LOCK", "--pull=never"];
-    expect(run()).toEqual(expect.arrayContaining(needed));
+    expect(run()).toEqual(expect.arrayContaining([...needed, "--ulimit=nofile=1048576"]));
     expect(run({ device: "cpu" }).join(" ")).not.toMatch(/--gpus|--device-cgroup-rule/);
   });
 
@@ -85,6 +86,19 @@ describe("a rank in a container", () => {
     expect(processOf(revisionsOf(groupOf())[0]!, "vllm")).not.toHaveProperty("devices");
   });
 
+  test("has nothing mounted into its home, nor has a guest beside one that an earlier release staged", () => {
+    const content = { ...groupOf(), container: {} };
+    const { argv, env } = processOf(ranks({})[0]!, "ray");
+    const intoHome = ":/var/lib/dgx-spark/cache/runtimekey/";
+    expect(argv.join()).not.toContain(intoHome);
+    const released = argv.toSpliced(2, 0, `--volume=/var/lib/dgx-spark/revisions/a/b.yaml${intoHome}b.yaml:ro`);
+    const guest = guestOf(content, { argv: released, env }, ["id"]).argv;
+    expect(released.filter((word) => word.startsWith("--volume") && !guest.includes(word))).toEqual([
+      expect.stringContaining(intoHome),
+      expect.stringMatching(/:\/dev\/shm$/),
+    ]);
+  });
+
   test("is removed when its unit stops", () => {
     expect(fileOf(ranks({})[0]!, "-vllm.service").text).toMatch(/^ExecStopPost=-\S+docker rm --force \S+-vllm$/m);
   });
@@ -93,6 +107,10 @@ describe("a rank in a container", () => {
     const content = groupOf({ executor: "native", env: { NODE_RANK: "{rank}" } });
     const { argv } = processOf(ranks({ entrypoint: ["/launch.sh"] }, content)[1]!, "vllm");
     expect(argv).toContain("--env=NODE_RANK=1");
-    expect(argv.join(" ")).toMatch(/--entrypoint=\/launch.sh \S+:runtimekey --model \S+weightskey .*--headless/);
+    expect(argv.join(" ")).toMatch(
+      /--entrypoint=\/launch.sh \S+:runtimekey --model \/\S+\/Qwen\/Qwen3-1.7B .*--headless/,
+    );
+    // By a whole path, since the launcher may change its folder.
+    expect(argv).toContain(`--volume=/var/lib/dgx-spark/weights/weightskey:${valueOf(argv, "--model")}:ro`);
   });
 });

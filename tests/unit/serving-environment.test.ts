@@ -1,9 +1,14 @@
 import { overlaps } from "../../core/link/ipv4";
+import { enginePort, isForApis } from "../../core/serving/ports";
+import type { RevisionOnHost } from "../../core/serving/revision";
 import { fileOf, groupOf, processOf, revisionsOf, valueOf } from "./support/groups";
 import { onSwitch, RING } from "./support/site";
 
 const environmentsOf = (...given: Parameters<typeof groupOf>) =>
   revisionsOf(groupOf(...given)).map((revision) => revision.environment());
+
+const launchOf = (revision: RevisionOnHost, role: string) =>
+  JSON.parse(fileOf(revision, `/${role}.json`).text) as Record<"env" | "files", Record<string, string>>;
 
 describe("the link", () => {
   test("Ray's nodes advertise their link addresses, never the management ones, and workers dial the head's", () => {
@@ -37,12 +42,10 @@ describe("the link", () => {
     const differing = Object.entries(head!.environment()).filter(
       ([name, value]) => worker!.environment()[name] !== value,
     );
-    const kept = JSON.parse(fileOf(head!, "/per-rank-variables.json").text);
+    const { env, files } = launchOf(head!, "vllm");
+    const kept = JSON.parse(files[`${env.HOME}/.config/vllm/ray_non_carry_over_env_vars.json`]!);
     expect(differing.length).toBeGreaterThan(0);
     expect(kept).toEqual(expect.arrayContaining(differing.map(([name]) => name)));
-    expect(fileOf(head!, "-vllm.service").text).toMatch(
-      /per-rank-variables\.json:.*\/\.config\/vllm\/ray_non_carry_over_env_vars\.json$/m,
-    );
   });
 
   test("NCCL may not fall back to TCP, and finds its GID by itself among the link's addresses", () => {
@@ -130,10 +133,8 @@ describe("Ray", () => {
     const { argv, env } = processOf(head!, "ray");
     expect(argv).toContain("--disable-usage-stats");
     expect(env).toMatchObject({ RAY_USAGE_STATS_ENABLED: "0", VLLM_NO_USAGE_STATS: "1" });
-    const { path } = fileOf(head!, "/ray-bootstrap.yaml");
-    expect(fileOf(head!, "-ray.service").text).toContain(
-      `BindReadOnlyPaths=${path}:${env.HOME}/ray_bootstrap_config.yaml\n`,
-    );
+    expect(launchOf(head!, "ray").files[`${env.HOME}/ray_bootstrap_config.yaml`]).toBe("{}\n");
+    expect(fileOf(head!, "-ray.service").text).not.toContain(env.HOME);
   });
 
   test("leaves no variable behind under the native executor", () => {
@@ -162,4 +163,19 @@ describe("compile caches", () => {
 
 test("a runtime for the CPU is not pointed at a CUDA toolkit", () => {
   expect(revisionsOf({ ...groupOf(), device: "cpu" })[0]!.environment()).not.toHaveProperty("CUDA_HOME");
+});
+
+describe("a first start", () => {
+  test("is spared NVLS, and vLLM's limit on a step wherever the supervisor can see a stall", () => {
+    expect(environmentsOf()[0]).toMatchObject({ NCCL_NVLS_ENABLE: "0", VLLM_EXECUTE_MODEL_TIMEOUT_SECONDS: "86400" });
+    const [unwatched] = environmentsOf({ args: { "disable-log-stats": true } });
+    expect(unwatched).toMatchObject({ VLLM_EXECUTE_MODEL_TIMEOUT_SECONDS: "1800" });
+  });
+
+  test("finds no port of any model taken by NCCL's RAS service", () => {
+    const ras = Number(environmentsOf()[0]!.NCCL_RAS_ADDR?.split(":")[1] ?? 28028);
+    const apis = Array.from({ length: 65536 }, (_, port) => port).filter(isForApis);
+    expect(apis.filter((port) => port === ras || enginePort(port) === ras)).toEqual([]);
+    expect(enginePort(8028)).toBe(28028);
+  });
 });
