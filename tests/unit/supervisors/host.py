@@ -5,19 +5,14 @@ import json
 import re
 import shutil
 import sys
-from pathlib import Path
 
+from paths import put
 from program import AGENT, Program
 
 GIB = 2**30
 ANSWER = json.dumps({"choices": [{"message": {"content": "The capital of France is Paris."}}]})
 LOAD_SECONDS = 0.2
 pids = itertools.count(100)
-
-
-def put(path, text):
-    path.parent.mkdir(parents=True, exist_ok=True)
-    path.write_text(text)
 
 
 class Unit:
@@ -65,7 +60,7 @@ class Host:
         self.set_free_memory(118)
 
     def at(self, path):
-        return Path(f"{self.folder}{path}")
+        return self.folder / path[1:]
 
     def set_free_memory(self, gib):
         put(self.at("/proc/meminfo"), f"MemTotal: {120 * 2**20} kB\nMemAvailable: {int(gib * 2**20)} kB\n")

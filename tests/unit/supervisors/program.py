@@ -37,7 +37,9 @@ def code_of(folder, name):
 
 
 def like(module, **changes):
-    return SimpleNamespace(**{**vars(module), **changes})
+    copy = ModuleType(module.__name__)
+    vars(copy).update(changes, __getattr__=functools.partial(getattr, module))
+    return copy
 
 
 class Program:
@@ -145,9 +147,9 @@ class Program:
 
         class Path:
             def __new__(cls, *parts):
-                path = pathlib.Path(*parts)
-                is_placed = str(path).startswith((str(host.folder), str(program.agent), "/proc/self/"))
-                return host.at(str(path)) if path.is_absolute() and not is_placed else path
+                path = os.path.join(*parts)
+                is_placed = path.startswith((str(host.folder), str(program.agent), "/proc/self/"))
+                return host.at(path) if path.startswith("/") and not is_placed else pathlib.Path(path)
 
         class Thread:
             def __init__(self, target, args=(), daemon=True):

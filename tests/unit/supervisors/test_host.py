@@ -4,7 +4,7 @@ import fcntl
 import itertools
 import json
 
-from host import put
+from paths import put
 from world import Case, World
 
 

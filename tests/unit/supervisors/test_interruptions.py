@@ -1,13 +1,17 @@
 """A supervisor is killed before each thing that it does, and each of its files is emptied, in turn."""
 
 import itertools
+import re
 import unittest
 
 from world import World
 
+# Scratch folders, notices and the state's copy are made anew at each start, so the next step stands for them.
+NO_STEP = re.compile(r"make_|ray-token|remove (dgx-spark-)?[0-9a-f]{12}|8000\.|state-copy")
+
 
 def crash(unit):
-    if unit.host is unit.host.world.head:
+    if unit.host is unit.host.world.worker:
         unit.exit()
 
 
@@ -41,8 +45,7 @@ def serving_one(world):
     return serving[0] if serving else None
 
 
-def check_outcome(world, scene, new):
-    serving = serving_one(world)
+def check_outcome(scene, new, serving):
     assert serving or scene is start, "nothing serves"
     assert (serving is new) == bool(new.state.get("provenAt")), "the record names another than the one that serves"
     assert new.state["order"]["phase"] == ("succeeded" if serving is new else "failed")
@@ -52,15 +55,14 @@ def check_outcome(world, scene, new):
 
 
 class Kills(unittest.TestCase):
-    def run_until(self, scene, count, strike):
-        """Strikes at the step with this number. Returns its name, or None if the scene has fewer."""
+    def run_until(self, scene, count):
+        """Kills at the step with this number. Returns its name, or None if the scene has fewer."""
         struck, steps = [], itertools.count()
 
         def before_step(program, what):
-            # A message follows from the step before it, and is lost or not with the step after.
-            if program.name != "cleanup" and what != "tell the other host" and next(steps) == count:
+            if program.name != "cleanup" and not NO_STEP.search(what) and next(steps) == count:
                 struck.append(f"{program.name} on {program.host.name}, before it could {what}")
-                strike(program)
+                program.end(-9)
 
         with World() as world:
             playing = scene(world)
@@ -69,15 +71,15 @@ class Kills(unittest.TestCase):
             next(playing, None)
             try:
                 new.outcome()
-                world.settle()
+                serving = serving_one(world)
                 world.before_step = lambda *_: None
-                check_outcome(world, scene, new)
+                check_outcome(scene, new, serving)
             except AssertionError as error:
-                raise AssertionError(f"{error}, after a blow to {struck}") from None
+                raise AssertionError(f"{error}, after killing {struck}") from None
         return struck[0] if struck else None
 
-    def at_each_step(self, scene, strike=lambda program: program.end(-9)):
-        struck = list(itertools.takewhile(bool, (self.run_until(scene, n, strike) for n in itertools.count())))
+    def at_each_step(self, scene):
+        struck = list(itertools.takewhile(bool, (self.run_until(scene, n) for n in itertools.count())))
         for landmark in ("on a, before it could write_file state.json", "on b, before it could start"):
             self.assertTrue(any(landmark in step for step in struck), f"no step was {landmark}")
         print(f"{len(struck)} steps of a {scene.__name__}")

@@ -2,7 +2,7 @@
 
 import json
 
-from host import put
+from paths import put
 from world import Case
 
 

@@ -12,7 +12,7 @@ class End:
     def __init__(self, program):
         self.program, self.peer = program, None
         self.lines, self.arrival, self.timeout = deque(), Event(program.clock), None
-        self.is_closed, self.last_sent = False, None
+        self.is_closed = False
         program.sockets.append(self)
 
     def __enter__(self):
@@ -38,9 +38,6 @@ class End:
     def sendall(self, line):
         if self.is_closed:
             raise BrokenPipeError
-        if line != self.last_sent:
-            self.last_sent = line
-            self.program.step("tell the other host")
         self.deliver(line)
 
     def readline(self, _):

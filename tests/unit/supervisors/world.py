@@ -10,7 +10,8 @@ import unittest
 from pathlib import Path
 
 from clock import Clock
-from host import Host, put
+from host import Host
+from paths import QuickPath, put
 from program import AGENT
 
 SETTLED = ("serving", "unproven", "retired", "stopped", "gave up")
@@ -126,7 +127,7 @@ class Revision:
 class World:
     def __init__(self):
         # Memory is several times quicker than a disk.
-        self.folder = Path(tempfile.mkdtemp(dir="/dev/shm" if os.access("/dev/shm", os.W_OK) else None)).resolve()
+        self.folder = QuickPath(tempfile.mkdtemp(dir="/dev/shm" if os.access("/dev/shm", os.W_OK) else None)).resolve()
         self.clock, self.revisions, self.posts, self.tracebacks = Clock(), {}, [], []
         self.hosts = [Host(self, name) for name in "abc"]
         self.head, self.worker, _ = self.hosts
@@ -150,6 +151,7 @@ class World:
     def serving(self, name="old", **settings):
         revision = self.stage(name, **settings)
         assert revision.start() == "succeeded", revision.fault
+        revision.reaches("serving")
         self.clock.sleep(0.1)
         return revision
 
