@@ -89,12 +89,9 @@ test.each([
 
 test("a stopped front, a missing weight file and a damaged runtime are each named, and mended with no restart", async () => {
   const before = await api.incarnation();
-  const { env, argv } = (await api.ranks())[1]!;
+  const { env } = (await api.ranks())[1]!;
   await sh("spark-1", "systemctl stop dgx-spark-front-8000");
-  await sh(
-    "spark-2",
-    `rm ${argv.find((word) => word.includes("/weights/"))}/config.json; echo >>${env.PATH!.split(":")[0]}/ray`,
-  );
+  await sh("spark-2", `rm /var/lib/dgx-spark/weights/*/config.json; echo >>${env.PATH!.split(":")[0]}/ray`);
   const preview = await stack.preview();
   expect(preview).toMatch(/spark-1: \{\s+~ state: "stopped or disabled: dgx-spark-front-8000.service"/);
   expect(preview).toMatch(/spark-2: \{\s+~ state: "changed or missing: \S+config.json"/);

@@ -9,7 +9,11 @@ const SHARD = "model-00001-of-00003.safetensors";
 let hosts: string[];
 let stack: Stack;
 
-const servedFolder = async (): Promise<string> => (await api.json("/v1/models")).data[0].root;
+/** vLLM may know it by a path from its own working folder. */
+async function servedFolder(): Promise<string> {
+  const [{ root }] = (await api.json("/v1/models")).data;
+  return sh("spark-1", `cd /proc/${(await api.ranks())[0]!.pid}/cwd && realpath --canonicalize-existing '${root}'`);
+}
 
 /** Every host serves the Hub's own bytes of this model. It asks the Hub, so it comes after any count of requests. */
 async function expectShardsOf(id: string): Promise<void> {
@@ -153,6 +157,7 @@ test("a draft model, a model's own files and gpt-oss's vocabulary are on every h
   expect(await sh("spark-2", `base64 ${valueOf("chat-template")}`)).toBe(
     Buffer.from("{{ messages }} é\r\n").toString("base64"),
   );
-  expect(await sh("spark-2", `ls ${JSON.parse(valueOf("speculative-config")).model}`)).toContain("model.safetensors");
+  expect(JSON.parse(valueOf("speculative-config")).model).toBe("lab/other");
+  expect(await sh("spark-2", `ls ${env.TMPDIR}/cwd-*/lab/other/`)).toContain("model.safetensors");
   expect(await sh("spark-2", `ls ${env.TIKTOKEN_ENCODINGS_BASE}`)).toBe("o200k_base.tiktoken");
 });

@@ -1,6 +1,7 @@
 // Running commands as the hosts' owner would: on the control network, with the lab's `pulumi` and `ssh`.
 import { delimiter, join } from "node:path";
 import { inNamespace } from "./network/namespaces";
+import { hubUrl } from "./servers/client";
 import { attempt, type Outcome, type ShellOptions } from "./shell";
 import { binDir, checkout, readState, stateDir } from "./state";
 
@@ -17,6 +18,7 @@ export function labEnvironment(): NodeJS.ProcessEnv {
     PULUMI_CONFIG_PASSPHRASE: "spark-lab",
     PULUMI_SKIP_UPDATE_CHECK: "true",
     PULUMI_DISABLE_AUTOMATIC_PLUGIN_ACQUISITION: "true",
+    HF_ENDPOINT: hubUrl,
     // No proxy can be reached from the control network.
     no_proxy: "*",
     NO_PROXY: "*",
