@@ -24,6 +24,7 @@ from system import (
     USER,
     Failure,
     Json,
+    make_root_folder,
     make_scratch_folder,
     make_user_folder,
     memory,
@@ -148,11 +149,12 @@ class Member:
     def prepare(self, attempt: str, token: str) -> None:
         self.occupied = yielding.raise_signal(self.plan["revision"], yielding.OCCUPIED)
         self.running_mark.begin(attempt)
+        is_root = self.plan.get("runsAsRoot", False)
         # Else a container's launcher, which writes files into them, would make them root's.
         for folder in ("", *self.plan["homeFolders"]):
-            make_user_folder(Path(self.plan["home"], folder))
+            (make_root_folder if is_root else make_user_folder)(Path(self.plan["home"], folder))
         for scratch in self.plan["scratch"]:
-            make_scratch_folder(Path(scratch))
+            make_scratch_folder(Path(scratch), is_root)
         write_file(Path(self.plan["tokenFile"]), token, 0o440, USER)
         self.add_routes()
         if self.plan["memoryShare"]:

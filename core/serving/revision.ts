@@ -126,6 +126,7 @@ export class RevisionOnHost extends RankProcesses {
       units: this.units(),
       engine: model ? { port: enginePort(model.port), openMark: openMark(model.port), probes: probesOf(name) } : null,
       home: this.home,
+      runsAsRoot: this.content.container?.runAsRoot,
       homeFolders: this.content.ray ? [".config", ".config/vllm"] : [],
       scratch: [this.scratch, this.sharedMemory],
       tokenFile: `${this.scratch}/ray-token`,

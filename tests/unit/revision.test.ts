@@ -102,7 +102,9 @@ describe("without Ray", () => {
 describe("the command line", () => {
   test("names the weights' folder on every rank, so that none asks the Hub", () => {
     const starts = servesOf(groupOf({ executor: "native" })).map((argv) => argv.slice(1, 3));
-    expect(starts).toEqual(Array(2).fill(["serve", treeFolder(weightsTree("weightskey"))]));
+    expect(starts).toEqual(Array(2).fill(["serve", "Qwen/Qwen3-1.7B"]));
+    const named = { names: { "Qwen/Qwen3-1.7B": treeFolder(weightsTree("weightskey")) } };
+    for (const rank of revisionsOf(groupOf())) expect(processOf(rank, "ray")).toMatchObject({ named });
   });
 
   test("keeps vLLM on loopback, at the port that the supervisor probes", () => {

@@ -27,7 +27,7 @@ from clock import Event, Killed
 
 AGENT = pathlib.Path(__file__).parents[3] / "agent"
 EPOCH = 1_800_000_000
-DISK_CALLS = ("write_file", "remove", "make_user_folder", "make_scratch_folder")
+DISK_CALLS = ("write_file", "remove", "make_user_folder", "make_root_folder", "make_scratch_folder")
 
 
 @functools.cache
