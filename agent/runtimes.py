@@ -146,7 +146,13 @@ def add_flashinfer_kernels(job: Job, installer: Installer, folder: Path, env: Js
 
 
 def make(job: Job, spec: Json) -> Json:
-    tree, installer, source = Tree(spec["tree"]), Installer(job, spec), spec.get("source")
+    tree, source = Tree(spec["tree"]), spec.get("source")
+    toolkit = source and toolkit_release()
+    # A lost record costs no build. But the record of one that another toolkit built may have been dropped on purpose.
+    built_with = read_user_file(tree.folder / TOOLKIT_NOTE)
+    if not (built_with and toolkit and built_with != toolkit.encode()) and (recovered := tree.recover(job.report)):
+        return recovered
+    installer = Installer(job, spec)
     with ExitStack() as held:
         requirements = spec["requirements"]
         if source:
@@ -156,7 +162,6 @@ def make(job: Job, spec: Json) -> Json:
             held.enter_context(locked(WORK / "build.lock"))
         job.begin("stopping the models that are in the way")
         held.callback(yielding.displace_and_wait(spec["stopRevisions"]).release)
-        toolkit = source and toolkit_release()
         if source:
             requirements = [*requirements, *compile_wheel(job, installer, source, bench)]
         job.begin("installing vLLM")

@@ -1,4 +1,5 @@
 import type { Access } from "../config/hosts";
+import type { RuntimeConfig } from "../config/runtime";
 import type { RuntimeInputs } from "../inputs";
 
 export type Image = NonNullable<RuntimeInputs["image"]>;
@@ -11,6 +12,17 @@ export const repositoryOf = (name: string): string => name.replace(/@.*$/, "").r
 
 export const pinnedName = ({ name, digest }: Image): string =>
   digest.startsWith(LOCAL) ? name : `${repositoryOf(name)}@${digest}`;
+
+/** As Docker reads a name: its first part is a host only if it looks like one. */
+function registryOf(name: string): string {
+  const [, host = "docker.io"] = /^(localhost|[^/]*[.:][^/]*)\//.exec(name) ?? [];
+  return host.replace(/^(index|registry-1)\.docker\.io$/, "docker.io");
+}
+
+/** Those that would be given the stack's one registryPassword. */
+export const registriesWithLogin = (runtimes: RuntimeConfig[]): string[] => [
+  ...new Set(runtimes.flatMap(({ image, registryUser }) => (image && registryUser ? [registryOf(image)] : []))),
+];
 
 /** The password goes only to a registry for which the owner named a user. */
 export function registryLogin(

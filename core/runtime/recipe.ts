@@ -69,10 +69,7 @@ export function installerEnvironment(recipe: Recipe, mirrors: Mirrors): Environm
 }
 
 /** Laid over the installer's, to get FlashInfer's kernels. A runtime works without them, so it soon gives up. */
-export const kernelsEnvironment = (
-  { device }: Recipe,
-  mirrors: Mirrors & { flashinfer?: string },
-): Environment | undefined =>
+export const kernelsEnvironment = ({ device }: Recipe, mirrors: Mirrors): Environment | undefined =>
   device === "cuda"
     ? { UV_DEFAULT_INDEX: mirrors.flashinfer ?? FLASHINFER_INDEX, UV_INDEX: "", UV_HTTP_RETRIES: "1" }
     : undefined;

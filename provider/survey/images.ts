@@ -1,14 +1,24 @@
-import { error, OwnerError, settleAll } from "../../core/errors";
+import { error, OwnerError, refusal, settleAll } from "../../core/errors";
 import { imagePin } from "../../core/pins";
-import { type Image, LOCAL, registryLogin, repositoryOf } from "../../core/runtime/images";
+import { type Image, LOCAL, registriesWithLogin, registryLogin, repositoryOf } from "../../core/runtime/images";
 import type { RuntimeWish } from "../../core/survey";
 import type { Inquiry } from "./inquiry";
+
+/** One of two registries would get a password that is not its own. */
+function refuseSharedPassword(name: string, { notes }: Inquiry, runtimes: RuntimeWish[]): void {
+  const registries = registriesWithLogin(runtimes);
+  if (registries.length < 2 || notes.waived.includes("registry-password")) return;
+  const found = `${name} is yet to be pulled, and registryPassword would go to both ${registries.join(" and ")}.`;
+  const cure = "Keep registryUser for one registry, and `docker pull` the other's image on a host.";
+  throw refusal("registry-password", `${found} ${cure}`);
+}
 
 /** An image that the owner built follows its tag, as a folder does its files. One from a registry is pinned. */
 export async function surveyImage(
   name: string,
   { hosts, registryUser }: RuntimeWish,
   inquiry: Inquiry,
+  runtimes: RuntimeWish[],
 ): Promise<Image> {
   const { fleet } = inquiry;
   const found = await settleAll(hosts.map((host) => fleet.named(host).call("inspectImage", { name })));
@@ -19,6 +29,8 @@ export async function surveyImage(
   }
   const pinned = name.split("@")[1] ?? inquiry.pinned(imagePin(name));
   const held = found.find(({ content }) => content);
+  const isNew = !held && !inquiry.pinned(imagePin(name));
+  if (isNew && registryLogin({ registryUser }, fleet.access)) refuseSharedPassword(name, inquiry, runtimes);
   const repository = repositoryOf(name).replace(/^docker\.io\/(library\/)?/, "");
   const pulledAs = held?.repoDigests.find((one) => repositoryOf(one) === repository)?.split("@")[1];
   const digest = pinned && !pinned.startsWith(LOCAL) ? pinned : held ? (pulledAs ?? LOCAL + held.content) : pinned;

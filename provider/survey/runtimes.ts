@@ -42,7 +42,8 @@ async function surveySource(source: Source, inquiry: Inquiry): Promise<RuntimeIn
   return { ...source, commit, patches };
 }
 
-export async function surveyRuntime(wish: RuntimeWish, inquiry: Inquiry): Promise<RuntimeInputs> {
+/** `all` are the stack's runtimes, which share its tokens. */
+export async function surveyRuntime(wish: RuntimeWish, inquiry: Inquiry, all = [wish]): Promise<RuntimeInputs> {
   const { device, packages, requireCubins, hosts } = wish;
   const recipe: Recipe = {
     device,
@@ -51,7 +52,7 @@ export async function surveyRuntime(wish: RuntimeWish, inquiry: Inquiry): Promis
     package: wish.package,
     mods: wish.mods.map((path) => inquiry.notes.attach(readMod(path))),
     source: wish.source && (await surveySource(wish.source, inquiry)),
-    image: wish.image ? await surveyImage(wish.image, wish, inquiry) : undefined,
+    image: wish.image ? await surveyImage(wish.image, wish, inquiry, all) : undefined,
   };
   return { ...recipe, key: runtimeKey(recipe, inquiry.factsOf(hosts[0] ?? "")), hosts: inquiry.hostInputs(hosts) };
 }

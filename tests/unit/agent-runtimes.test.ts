@@ -52,3 +52,19 @@ test("a login in a wheel's or a package's URL reaches the installer by a file th
       result = {place: [word for word in ("first", "second") if word in str(texts)] for place, texts in places.items()}`);
   expect(outcome).toEqual(safely({ commands: [], listed: ["first", "second"], left: [] }));
 });
+
+test.each([
+  ["13.3", false],
+  ["13.0", true],
+])(
+  "a runtime that CUDA 13.3 built, and whose record is gone, is with CUDA %s compiled again: %j",
+  (now, isCompiled) => {
+    const outcome = inSandbox(`${MAKING}
+      for toolkit in ("13.3", "${now}"):
+          runtimes.toolkit_release = lambda: toolkit
+          commands.clear()
+          runtimes.make(job, spec)
+      result = ["bdist_wheel" in str(commands), (root / "runtimes/key/cuda-toolkit").read_text()]`);
+    expect(outcome).toEqual(safely([isCompiled, now]));
+  },
+);
