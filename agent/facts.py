@@ -5,6 +5,7 @@ import json
 import os
 import platform
 import pwd
+import re
 import shutil
 import sys
 from concurrent.futures import ThreadPoolExecutor
@@ -13,7 +14,7 @@ from pathlib import Path
 import jobs
 import records
 import surroundings
-from system import ROOT, USER, Json, memory, output_of, read_json, read_text, run
+from system import ROOT, USER, Json, memory, output_of, read_text, run
 
 
 def line_of(path: Path) -> str:
@@ -54,14 +55,20 @@ def installed_packages(names: list[str]) -> list[str]:
     return [row.split()[0] for row in rows.splitlines() if row.endswith(" installed")]
 
 
+def is_rank(users: str) -> bool:
+    cgroups = (read_text(Path("/proc", pid, "cgroup")) or "" for pid in re.findall(r"pid=(\d+)", users))
+    return any("/dgxspark.slice/" in cgroup for cgroup in cgroups)
+
+
 def listeners() -> list[Json]:
     rows = (row.split() for row in run(["ss", "-Hltnp"])["stdout"].splitlines())
-    return [{"port": int(row[3].rpartition(":")[2]), "users": " ".join(row[5:])} for row in rows]
+    found = ((int(row[3].rpartition(":")[2]), " ".join(row[5:])) for row in rows)
+    return [{"port": port, "users": users, "isRank": is_rank(users)} for port, users in found]
 
 
 def gather(packages: list[str]) -> Json:
     rdma = rdma_devices()
-    packages += (read_json(records.RECORDS / "setup.json") or {}).get("packages", [])
+    packages += (records.read(records.RECORDS / "setup.json") or {}).get("packages", [])
     with ThreadPoolExecutor() as pool:
         gpu = pool.submit(run, ["nvidia-smi", "--query-gpu=name,compute_cap,driver_version", "--format=csv,noheader"])
         installed = pool.submit(installed_packages, packages)

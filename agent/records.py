@@ -6,6 +6,7 @@ import stat
 from pathlib import Path
 
 import trees
+import unrecorded
 from system import FORMAT, ROOT, RUN, Json, read_json, remove, run, write_file, write_json
 
 RECORDS = ROOT / "records"
@@ -45,7 +46,8 @@ def write(files: list[Json], record: Json | None = None) -> list[str]:
 def amend(file: str, changes: Json) -> None:
     """Adds to a record without vouching for its files anew."""
     path = RECORDS / f"{file}.json"
-    write_json(path, {**read_json(path), **changes})
+    if record := read(path):
+        write_json(path, {**record, **changes})
 
 
 def erase(paths: list[str]) -> None:
@@ -71,28 +73,61 @@ def idle_units(units: list[str]) -> set[str]:
     return set(units) - {one["Id"] for one in running if one["UnitFileState"] == "enabled"}
 
 
+def live_state_of(kind: str, name: str) -> Json:
+    if kind == "revision":
+        return revision_status(name)
+    if kind == "group":
+        return {"stopped": (ROOT / "groups" / name / "stopped").exists()}
+    if kind == "front":
+        import fronts  # only a head needs it
+
+        return {"silentOn": fronts.silent_on(int(name))}
+    return {}
+
+
 def with_live_state(record: Json, idle: set[str]) -> Json:
-    if record.get("format") != FORMAT:
-        return record
+    if record["format"] > FORMAT:
+        return {"type": "newer", "format": record["format"]}
+    if record["type"] == "unrecorded":
+        supervised = {"isSupervised": any(unit not in idle for unit in units_of(record))}
+        return {**record, **live_state_of(record["kind"], record["name"]), **supervised}
     changed = [path for path, recorded in record.pop("files").items() if fingerprint(Path(path)) != recorded]
-    live = {**record, "changed": changed, "idleUnits": [unit for unit in record.get("units", []) if unit in idle]}
-    if "image" in record:
+    live = {**record, "changed": changed, "idleUnits": [unit for unit in units_of(record) if unit in idle]}
+    if "image" in record and record["type"] == "tree":
         import docker_api  # slow to load, and most hosts have no image of ours
 
         is_there = docker_api.content_of(record["image"]) == record["digest"]
         live["changed"] = [] if is_there else [f"the image {record['image']}"]
     elif record["type"] == "tree":
         live["changed"] = changed or trees.Tree(record["tree"]).damaged_paths(limit=5)
-    if record["type"] == "revision":
-        live.update(revision_status(record["revision"]))
-    if record["type"] == "group":
-        live["stopped"] = (ROOT / "groups" / record["group"] / "stopped").exists()
-    return live
+    return {**live, **live_state_of(record["type"], record["file"].partition("-")[2])}
+
+
+def units_of(record: Json) -> list[str]:
+    """Those that must be running."""
+    if record["format"] > FORMAT:
+        return []
+    if record["type"] == "unrecorded":
+        return [unit for unit in record.get("unitNames", []) if unit.endswith("-supervisor.service")]
+    return list(record.get("units", []))
+
+
+def read(path: Path) -> Json | None:
+    """A record that is mangled counts as lost. Of a later format, only the number is understood."""
+    record = read_json(path)
+    if not isinstance(record, dict) or not isinstance(record.get("format"), int):
+        return None
+    is_whole = record.get("file") == path.stem and "type" in record and isinstance(record.get("files"), dict)
+    return record if is_whole or record["format"] > FORMAT else None
 
 
 def inventory(onlyTrees: list[str] | None = None) -> list[Json]:
     """Looking a runtime over takes tens of thousands of calls, so a caller may name the trees that it needs."""
-    found = [record for path in sorted(RECORDS.glob("*.json")) if (record := read_json(path))]
-    wanted = [one for one in found if onlyTrees is None or one.get("tree") in (None, *onlyTrees)]
-    idle = idle_units([unit for record in wanted for unit in record.get("units", [])])
+    found = {path.stem: record for path in sorted(RECORDS.glob("*.json")) if (record := read(path))}
+    wanted = [
+        one
+        for one in [*found.values(), *unrecorded.find(set(found))]
+        if onlyTrees is None or one["format"] > FORMAT or one.get("tree") in (None, *onlyTrees)
+    ]
+    idle = idle_units([unit for record in wanted for unit in units_of(record)])
     return [with_live_state(record, idle) for record in wanted]

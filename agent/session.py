@@ -18,6 +18,7 @@ from system import ROOT, RUN, SYSTEM_ENV, Failure, Json, output_of, read_text, w
 # A laptop that sleeps closes nothing, and must not keep the lock.
 SILENCE_SECONDS = 30
 LOCK = RUN / "apply.lock"
+LOCKING_RUN = RUN / "apply.run"
 CONSOLE = Path("/usr/local/sbin/dgx-spark")
 # Each is compiled when it is first called, since a run with nothing to do asks only for the facts.
 CALLS = {
@@ -28,6 +29,9 @@ CALLS = {
     "amend": "records.amend",
     "remove": "records.erase",
     "run": "system.run",
+    "checkFront": "fronts.check",
+    "askFront": "fronts.ask",
+    "interruptRevision": "restarts.interrupt",
     "startJob": "jobs.start",
     "awaitJob": "jobs.wait",
     "isJobRunning": "jobs.is_at_work",
@@ -65,8 +69,11 @@ class Session:
         if self.lock_file is not None:
             os.utime(self.lock_file)
 
-    def lock(self, holder: str) -> str | None:
-        """Takes the host for this run, or names the live run that has it. A silent holder is waited out."""
+    def lock(self, holder: str, run: str) -> str | None:
+        """Takes the host for this run, or names the live run that has it. A silent holder is waited out.
+
+        One run can have several providers, so the lock is taken alone and then held as a shared one.
+        """
         if self.lock_file is not None:
             return None
         RUN.mkdir(exist_ok=True)
@@ -74,15 +81,17 @@ class Session:
         last_ping = os.fstat(file).st_mtime_ns
         while True:
             try:
-                fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
+                fcntl.flock(file, (fcntl.LOCK_SH if read_text(LOCKING_RUN) == run else fcntl.LOCK_EX) | fcntl.LOCK_NB)
                 break
             except BlockingIOError:
-                if os.fstat(file).st_mtime_ns != last_ping:
+                if os.fstat(file).st_mtime_ns != last_ping and read_text(LOCKING_RUN) != run:
                     os.close(file)
                     return read_text(LOCK) or "another run"
                 time.sleep(0.2)
+        write_file(LOCKING_RUN, run, durable=False)
         os.ftruncate(file, 0)
         os.write(file, holder.encode())
+        fcntl.flock(file, fcntl.LOCK_SH)
         self.lock_file = file
         return None
 

@@ -9,6 +9,7 @@ import { gitops } from "./commands/gitops";
 import { importCommand } from "./commands/import";
 import { init } from "./commands/init";
 import { logs } from "./commands/logs";
+import { moveServices } from "./commands/move-services";
 import { prune } from "./commands/prune";
 import { status } from "./commands/status";
 import { restart, start, stop } from "./commands/stop-start";
@@ -27,6 +28,7 @@ for (const command of [
   bench,
   update,
   prune,
+  moveServices,
   explain,
   fit,
   importCommand,

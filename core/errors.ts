@@ -28,8 +28,9 @@ export async function settleAll<T>(work: Promise<T>[]): Promise<T[]> {
   const [first] = faults;
   if (!first) return results.flatMap((result) => (result.status === "fulfilled" ? [result.value] : []));
   if (faults.length === 1) throw first;
-  throw (
-    faults.find((fault) => !(fault instanceof OwnerError)) ??
-    new OwnerError(listFaults([...new Set(faults.map((fault) => fault.message))]))
-  );
+  const unexpected = faults.find((fault) => !(fault instanceof OwnerError));
+  if (unexpected) throw unexpected;
+  // Callers tell by the class what to do and to advise, so the most particular one is kept.
+  const Kind = (faults.find(({ constructor }) => constructor !== OwnerError) ?? first).constructor as typeof OwnerError;
+  throw new Kind(listFaults([...new Set(faults.map((fault) => fault.message))]));
 }

@@ -55,7 +55,8 @@ export interface Facts {
   routes: { dst: string; dev?: string }[];
   /** The files that name an RDMA interface, by path. */
   netplan: Record<string, string>;
-  listeners: { port: number; users: string }[];
+  /** `isRank` for a process of one of our revisions. */
+  listeners: { port: number; users: string; isRank?: boolean }[];
   gpu: CommandResult;
   surroundings: Surroundings;
   /** Those of the apt packages asked about that are installed. */

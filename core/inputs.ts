@@ -13,15 +13,21 @@ export interface OnHost {
 /** By host name. */
 export type Hosts<Extra = unknown> = Record<string, OnHost & Extra>;
 
+/** The resource option by which Pulumi will not delete a resource. */
+export type Kept = "protect" | "retainOnDelete";
+
 export interface ResourceInputs {
   hosts: Hosts;
   /** Names the content of a resource that is replaced when it changes. */
   key?: string;
+  kept?: Kept;
 }
 
 export interface HostInputs extends ResourceInputs {
   packages: string[];
   maxGpuClockMhz?: number;
+  /** The key that other stacks' models borrow. */
+  lentApiKey?: string;
 }
 
 export interface LinkInterface {
@@ -97,6 +103,8 @@ export interface GroupContent extends RuntimeUse {
   name: string;
   hosts: Hosts<Rank>;
   ray?: RaySettings;
+  /** Only on the hosts: sets a revision that `up --replace` staged apart from its equal predecessor. */
+  restaged?: string;
   /** Absent for a Ray that serves no model. */
   model?: {
     names: string[];

@@ -1,4 +1,4 @@
-import type { GroupContent, GroupSettings } from "./inputs";
+import type { GroupContent, GroupSettings, Kept } from "./inputs";
 import type { RuntimeReport } from "./runtime/verification";
 import type { WeightsFile } from "./weights";
 
@@ -6,8 +6,10 @@ import type { WeightsFile } from "./weights";
 export const FORMAT = 1;
 
 export interface Owner {
-  /** PROJECT/STACK */
+  /** PROJECT/STACK, as it was first called. */
   stack: string;
+  /** What that stack is called now. */
+  stackName?: string;
   name: string;
 }
 
@@ -23,6 +25,9 @@ interface Claim extends Owner {
   platform: { kernel: string; driver: string };
   /** Names that move, and what they were resolved to. */
   pins: Record<string, string>;
+  /** Its Create has not ended, so Pulumi's state may know nothing of it. */
+  isUnfinished?: boolean;
+  kept?: Kept;
 }
 
 interface Setup {
@@ -66,6 +71,8 @@ interface Revision {
   owner: Owner;
   rank: number;
   agent: string;
+  /** How many of SECURITY_FIXES it was staged with. */
+  securityFixes?: number;
   /** The first of the ports set aside for it on its head. */
   ports: number;
   content: GroupContent;
@@ -87,6 +94,8 @@ interface Front {
   type: "front";
   port: number;
   secretsDigest: string;
+  /** Of nginx's config. The first release wrote none. */
+  version?: number;
 }
 
 /** One container of a side service. */
@@ -128,6 +137,7 @@ export interface RevisionStatus {
     phase: string;
     absent: number[];
     lines: string[];
+    order?: Order | null;
     /** Of one that gave up, unless it did so for good. In seconds since 1970, by the head's clock. */
     nextTryAt?: number | null;
   } | null;
@@ -151,10 +161,17 @@ interface LiveState {
   file: string;
   changed: string[];
   idleUnits: string[];
+  /** The record is gone, and this is what could be told without it. */
+  isLost?: boolean;
 }
 
 export type HostRecord = LiveState &
-  (Exclude<RecordBody, Revision | Group> | (Revision & RevisionStatus) | (Group & { stopped: boolean }));
+  (
+    | Exclude<RecordBody, Revision | Group | Front>
+    | (Revision & RevisionStatus)
+    | (Group & { stopped: boolean })
+    | (Front & { silentOn?: string[] })
+  );
 
 export type RecordOf<T extends HostRecord["type"]> = Extract<HostRecord, { type: T }>;
 

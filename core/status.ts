@@ -1,9 +1,11 @@
+import { isIPv6 } from "node:net";
 import { type Facts, ipv4Addresses } from "./facts";
-import { OK, recordsOf } from "./records";
+import { OK, type RecordOf, recordsOf } from "./records";
 import { ranksOf } from "./serving/group";
 import { healthOf } from "./serving/health";
 import { enginePort } from "./serving/ports";
-import { groupOn, isPaused, type Revision } from "./serving/tenancy";
+import { outdatedAgent, outdatedFront } from "./serving/outdated";
+import { frontOn, groupOn, isPaused, type Revision, silenceOf } from "./serving/tenancy";
 import { type GpuReading, gpuReading, type Load, loadOf, type Vitals } from "./vitals";
 
 /** These are the keys of `dgx-spark status --json`. */
@@ -29,6 +31,8 @@ export interface ModelStatus {
   failures: number;
   load?: Load;
   ranks: { host: string; doing: string }[];
+  /** What an upgrade has yet to bring it. */
+  warnings: string[];
 }
 
 export const headsOf = ({ records }: Facts, stack: string): Revision[] =>
@@ -58,10 +62,21 @@ export function hostStatus(name: string, facts: Facts, vitals: Vitals): HostStat
   };
 }
 
-export function modelStatus(head: Revision, { records }: Facts, vitals: Vitals): ModelStatus {
+/** A model serves only if its port answers, at the kind of address by which its head is reached too. */
+function faultOfPort(front: RecordOf<"front"> | undefined, port: number, address: string): string | undefined {
+  const silence = !front ? ["IPv4"] : isIPv6(address) ? (front.silentOn ?? []) : silenceOf(front);
+  return silence.length > 0 ? `up, but port ${port} gives no answer over ${silence.join(" or ")}` : undefined;
+}
+
+export function modelStatus(head: Revision, { records }: Facts, vitals: Vitals, address = ""): ModelStatus {
   const hosts = ranksOf(head.content).map(({ name }) => name);
-  const health = healthOf(head, isPaused(groupOn(records, head.group)), hosts, head.owner.stack);
   const { phase = "unknown", absent = [], lines = [] } = head.status ?? {};
+  const { model } = head.content;
+  const front = model && frontOn(records, model.port);
+  const health =
+    (model && phase === "serving" ? faultOfPort(front, model.port, address) : undefined) ??
+    healthOf(head, isPaused(groupOn(records, head.group)), hosts, head.owner.stack);
+  const outdated = head.retired || head.isLost ? [] : [...outdatedAgent(head), ...outdatedFront(hosts[0] ?? "", front)];
   const { servingSince, restarts = 0, failures = 0 } = head.state ?? {};
   const [port = 0] = enginePortsOf([head]);
   return {
@@ -73,5 +88,6 @@ export function modelStatus(head: Revision, { records }: Facts, vitals: Vitals):
     failures,
     load: phase === "serving" ? loadOf(vitals.metrics[port]) : undefined,
     ranks: hosts.map((host, rank) => ({ host, doing: absent.includes(rank) ? "not heard" : lines[rank] || phase })),
+    warnings: outdated.map(({ message }) => message),
   };
 }

@@ -1,17 +1,21 @@
 import { randomBytes } from "node:crypto";
 import type { Connection } from "../core/config/hosts";
 import { OwnerError, settleAll } from "../core/errors";
+import type { Facts } from "../core/facts";
+import { openInputs } from "../core/formats";
 import type { ResourceInputs } from "../core/inputs";
 import { mapValues } from "../core/keys";
 import { FORMAT, OK, type Owner } from "../core/records";
+import { type Properties, revealed, withSecretsOf } from "../core/secrets";
 import { type Claim, type Claimant, claimIn, dropClaim, writeClaim } from "../remote/claims";
 import type { Fleet } from "../remote/fleet";
 import type { Host } from "../remote/host";
 import { Unreachable } from "../remote/login-faults";
 import { progressLine } from "../remote/progress";
+import { release, releaseUnfinished } from "./releases";
 import type { Operation, Resource, Voice } from "./resource";
 import type { Notes } from "./survey/notes";
-import { type Properties, revealed, withSecretsOf } from "../core/secrets";
+import { refuseDestroyUnderTenants } from "./tenants";
 
 /** A resource as Pulumi's state has it. Its id is that of its claims. */
 export interface Saved {
@@ -26,49 +30,70 @@ type Outputs = {
   connections: Record<string, Connection>;
 };
 
+/** What a URN says. */
+export interface Identity {
+  urn: string;
+  /** PROJECT/STACK, as it is called now. */
+  stackName: string;
+  kind: string;
+  name: string;
+  resource: Resource<ResourceInputs>;
+}
+
 /** Create, Read, Update and Delete for any kind of resource. */
 export class Lifecycle {
-  private readonly owner: Owner;
+  /** What a Create that did not end has left on the hosts, and Pulumi must remember for `destroy` to remove it. */
+  begun?: Omit<Saved, "inputs">;
   private readonly resource: Resource<ResourceInputs>;
 
   constructor(
-    private readonly what: { kind: string; name: string; resource: Resource<ResourceInputs> },
+    private readonly what: Identity,
     private readonly fleet: Fleet,
     private readonly notes: Notes,
     private readonly voice: Voice,
   ) {
-    this.owner = { stack: fleet.access.stack, name: what.name };
     this.resource = what.resource;
   }
 
   async create(given: Properties, isPreview: boolean): Promise<Omit<Saved, "inputs">> {
+    await this.fleet.identify();
     const inputs = revealed<ResourceInputs>(given);
-    const id = isPreview ? "" : randomBytes(8).toString("hex");
-    const found = await Promise.all(this.hostsOf(inputs).map((host) => host.firstFacts()));
+    const created = { id: isPreview ? "" : randomBytes(8).toString("hex"), outputs: this.outputs(inputs) };
+    const hosts = this.hostsOf(inputs);
+    const found = await Promise.all(hosts.map((host) => host.firstFacts()));
     const taken = found.map(({ records }) => claimIn(records, this.claimant(inputs))).find(Boolean);
-    if (taken && !this.notes.idsInState.has(taken.id)) {
+    const isRestart = taken !== undefined && !taken.isUnfinished && this.notes.isInState(this.what.urn, taken.id);
+    if (taken && !isRestart && !this.notes.idsInState.has(taken.id)) {
       this.voice.warn(`Taking this over from a run that this state does not know of, last applied by ${taken.by}.`);
     }
-    if (!isPreview) await this.converge(id, inputs, []);
-    return { id, outputs: this.outputs(inputs) };
+    const operation = { ...this.operation([]), isRestart };
+    await this.resource.refuse?.(inputs, hosts, operation);
+    if (!isPreview) await this.converge(created.id, inputs, operation, created);
+    return created;
   }
 
   /** Nothing where a later Create has taken the resource over. */
   async read(saved: Saved): Promise<Saved | undefined> {
-    const inputs = revealed<ResourceInputs>(saved.inputs);
-    const { connections } = this.opened(saved);
-    this.notes.idsInState.add(saved.id);
+    const inputs = this.inputsOf(saved);
+    const { connections } = revealed<Outputs>(saved.outputs);
+    this.notes.foundInState(this.what.urn, saved.id, this.resource.pins?.(inputs));
     try {
-      const hosts = await this.whereabouts(saved);
+      await this.fleet.identify();
+      const hosts = (await this.whereabouts(saved)).all;
       const found = await Promise.all(hosts.map((host) => host.firstFacts()));
       const claims = new Map(found.map(({ machine, records }) => [machine, claimIn(records, this.claimant(inputs))]));
       const own = Object.values(inputs.hosts).flatMap(({ machine }) => claims.get(machine) ?? []);
       if (own.length > 0 && own.every(({ id }) => id !== saved.id)) return undefined;
       const live = this.resource.observe(inputs, new Map(found.map((facts) => [facts.machine, facts])), this.owner);
-      const isUnclaimed = (machine: string): boolean => claims.has(machine) && claims.get(machine)?.id !== saved.id;
-      live.hosts = mapValues(live.hosts, (host) =>
-        host.state === OK && isUnclaimed(host.machine) ? { ...host, state: "its claim is missing" } : host,
-      );
+      const machines = Object.values(live.hosts).map(({ machine }) => machine);
+      const isStray = ({ machine }: Facts): boolean =>
+        claims.get(machine)?.id === saved.id && !machines.includes(machine);
+      const stray = hosts[found.findIndex(isStray)];
+      live.hosts = mapValues(live.hosts, (host) => {
+        const fault = claims.has(host.machine) && this.faultOf(claims.get(host.machine), saved.id);
+        const state = fault || (stray && `an interrupted run left it on ${stray.name} too`);
+        return host.state === OK && state ? { ...host, state } : host;
+      });
       const connectionOf = (name: string, machine: string): Connection | undefined =>
         hosts[found.findIndex((facts) => facts.machine === machine)]?.connection ?? connections[name];
       const outputs = {
@@ -84,24 +109,52 @@ export class Lifecycle {
     }
   }
 
+  /** The new inputs, without those whose arrival in a state of an earlier release is no change. */
+  async comparable(saved: Saved, given: Properties): Promise<Properties> {
+    this.notes.hasDiffed = true;
+    const inputs = revealed<ResourceInputs>(given);
+    const quiet = await this.resource.quietInputs?.(
+      revealed(saved.inputs),
+      inputs,
+      this.hostsOf(inputs),
+      this.operation([]),
+    );
+    return Object.fromEntries(Object.entries(given).filter(([name]) => !quiet?.includes(name)));
+  }
+
   async update(saved: Saved, given: Properties, isPreview: boolean): Promise<Outputs> {
+    await this.fleet.identify();
     const inputs = revealed<ResourceInputs>(given);
     const hosts = this.hostsOf(inputs);
-    if (!isPreview)
-      await this.converge(
-        saved.id,
-        inputs,
-        (await this.holders(saved)).filter((host) => !hosts.includes(host)),
-      );
+    const leaving = isPreview ? [] : (await this.holders(saved)).filter((host) => !hosts.includes(host));
+    const operation = { ...this.operation(leaving), before: this.inputsOf(saved) };
+    await this.resource.refuse?.(inputs, hosts, operation);
+    if (!isPreview) await this.converge(saved.id, inputs, operation);
     return this.outputs(inputs);
   }
 
   async delete(saved: Saved): Promise<void> {
-    await this.release(revealed(saved.inputs), await this.holders(saved));
+    await this.fleet.identify();
+    const inputs = this.inputsOf(saved);
+    const operation = this.operation(await this.holders(saved));
+    await refuseDestroyUnderTenants(operation);
+    await release(this.claimant(inputs), operation);
+    await releaseUnfinished(operation);
+  }
+
+  private get owner(): Owner {
+    return { stack: this.fleet.stack, name: this.what.name };
   }
 
   private claimant({ key = "" }: ResourceInputs): Claimant {
     return { ...this.owner, kind: this.what.kind, key };
+  }
+
+  private faultOf(claim: Claim | undefined, id: string): string | undefined {
+    if (claim?.id !== id) return "its claim is missing";
+    if (claim.isUnfinished) return "an interrupted run began it";
+    const { stackName = claim.stack } = claim;
+    return stackName === this.what.stackName ? undefined : `known by the stack's former name, ${stackName}`;
   }
 
   /** In the config's order. */
@@ -113,10 +166,8 @@ export class Lifecycle {
     return { format: FORMAT, connections: mapValues(inputs.hosts, (_, name) => this.fleet.named(name).connection) };
   }
 
-  private opened(saved: Saved): Outputs {
-    const outputs = revealed<Outputs>(saved.outputs);
-    if (outputs.format <= FORMAT) return outputs;
-    throw new OwnerError(`A later release wrote this state (format ${outputs.format}). Upgrade pulumi-dgx-spark.`);
+  private inputsOf({ inputs, outputs }: Saved): ResourceInputs {
+    return openInputs(revealed<ResourceInputs>(inputs), this.what.kind, revealed<Outputs>(outputs).format);
   }
 
   private operation(leaving: Host[]): Operation {
@@ -125,54 +176,61 @@ export class Lifecycle {
   }
 
   /** The hosts that the state names, and any other that answers: an interrupted run may have got further than the state. */
-  private async whereabouts(saved: Saved): Promise<Host[]> {
-    const { connections } = this.opened(saved);
-    const named = Object.entries(revealed<ResourceInputs>(saved.inputs).hosts).map(([name, { machine }]) =>
+  private async whereabouts(saved: Saved): Promise<{ named: Host[]; all: Host[] }> {
+    const { connections } = revealed<Outputs>(saved.outputs);
+    const located = Object.entries(this.inputsOf(saved).hosts).map(([name, { machine }]) =>
       this.fleet.locate(name, machine, connections[name]),
     );
-    const others = this.fleet.online.map((host) =>
-      host.firstFacts().then(
-        () => host,
-        () => undefined,
-      ),
-    );
-    return [...new Set(await settleAll([...named, ...others]))].filter((host) => host !== undefined);
+    const named = (await settleAll(located)).filter((host) => host !== undefined);
+    return { named, all: [...new Set([...named, ...(await this.fleet.reachable())])] };
   }
 
-  /** A Delete can come long after a later Create of the same thing, whose claims it must leave alone. */
+  /**
+   * A Delete can come long after a later Create of the same thing, whose claims it must leave alone. Where a claim is
+   * lost, the state is believed.
+   */
   private async holders(saved: Saved): Promise<Host[]> {
-    const hosts = await this.whereabouts(saved);
-    const claims = await this.claimsOn(hosts, revealed(saved.inputs));
-    return hosts.filter((_, index) => claims[index]?.id === saved.id);
+    const { named, all } = await this.whereabouts(saved);
+    const claims = await this.claimsOn(all, this.inputsOf(saved));
+    return all.filter((host, index) => (claims[index] ? claims[index].id === saved.id : named.includes(host)));
   }
 
   private claimsOn(hosts: Host[], inputs: ResourceInputs): Promise<(Claim | undefined)[]> {
     return settleAll(hosts.map(async (host) => claimIn(await host.records(), this.claimant(inputs))));
   }
 
-  private async converge(id: string, inputs: ResourceInputs, leaving: Host[]): Promise<void> {
+  private async converge(
+    id: string,
+    inputs: ResourceInputs,
+    operation: Operation,
+    created?: Lifecycle["begun"],
+  ): Promise<void> {
     const hosts = this.hostsOf(inputs);
-    await this.fleet.lock([...hosts, ...leaving]);
+    await this.fleet.lock([...hosts, ...operation.leaving]);
     const before = await this.claimsOn(hosts, inputs);
-    const claim = { ...this.claimant(inputs), id, pins: this.resource.pins?.(inputs) ?? {} };
+    const { stackName } = this.what;
+    const claim = {
+      ...this.claimant(inputs),
+      id,
+      stackName,
+      kept: inputs.kept,
+      pins: this.resource.pins?.(inputs) ?? {},
+    };
+    const isUnfinished = created !== undefined || before.some((one) => one?.isUnfinished) || undefined;
+    this.begun = created;
     try {
-      await settleAll(hosts.map((host) => writeClaim(host, claim)));
-      await this.resource.apply(inputs, hosts, this.operation(leaving));
+      await settleAll(hosts.map((host) => writeClaim(host, { ...claim, isUnfinished })));
+      await this.resource.apply(inputs, hosts, operation);
     } catch (fault) {
       // Work that was only cut off keeps its pins, so that the next run wants the same commit and can rejoin it.
+      if (fault instanceof Unreachable) throw fault;
       const restore = (host: Host, old?: Claim): Promise<void> =>
         old ? writeClaim(host, old) : dropClaim(host, claim);
-      if (!(fault instanceof Unreachable))
-        await Promise.allSettled(hosts.map((host, index) => restore(host, before[index])));
+      const restored = await Promise.allSettled(hosts.map((host, index) => restore(host, before[index])));
+      if (restored.every(({ status }) => status === "fulfilled")) this.begun = undefined;
       throw fault;
     }
-    await this.release(inputs, leaving);
-  }
-
-  private async release(inputs: ResourceInputs, leaving: Host[]): Promise<void> {
-    if (leaving.length === 0) return;
-    await this.fleet.lock(leaving);
-    await this.resource.release(inputs, this.operation(leaving));
-    await settleAll(leaving.map((host) => dropClaim(host, this.claimant(inputs))));
+    if (isUnfinished) await settleAll(hosts.map((host) => writeClaim(host, claim)));
+    await release(claim, operation);
   }
 }

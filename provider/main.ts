@@ -1,21 +1,27 @@
 /** The plugin's gRPC adapter: the only file that knows Pulumi's protocol. */
-import { isDeepStrictEqual } from "node:util";
+import { hostname } from "node:os";
 import * as grpc from "@grpc/grpc-js";
 import { EngineClient } from "@pulumi/pulumi/proto/engine_grpc_pb";
 import { LogRequest, LogSeverity } from "@pulumi/pulumi/proto/engine_pb";
 import { PluginInfo } from "@pulumi/pulumi/proto/plugin_pb";
 import { type IResourceProviderServer, ResourceProviderService } from "@pulumi/pulumi/proto/provider_grpc_pb";
 import * as pb from "@pulumi/pulumi/proto/provider_pb";
+import { Status } from "@pulumi/pulumi/proto/status_pb";
+import { Any } from "google-protobuf/google/protobuf/any_pb";
 import { Empty } from "google-protobuf/google/protobuf/empty_pb";
 import { Struct } from "google-protobuf/google/protobuf/struct_pb";
-import type { Access } from "../core/config/hosts";
 import { OwnerError } from "../core/errors";
 import type { Wishes } from "../core/survey";
+import type { StackAccess } from "../remote/host";
+import { changeOf, differingInputs, keptIdentity } from "./diff";
+import type { Lifecycle } from "./lifecycle";
 import type { Provider } from "./provider";
 import type { Voice } from "./resource";
 import { type Properties, revealed } from "../core/secrets";
 
-const engine = new EngineClient(process.argv.at(-1) ?? "", grpc.credentials.createInsecure());
+const engineAddress = process.argv.at(-1) ?? "";
+const parent = process.ppid;
+const engine = new EngineClient(engineAddress, grpc.credentials.createInsecure());
 const logging = new Set<Promise<unknown>>();
 
 function voiceOf(urn: string): Voice {
@@ -41,7 +47,21 @@ let cancel: (why: Error) => void;
 const cancelled = new Promise<never>((_, reject) => (cancel = reject));
 cancelled.catch(() => undefined);
 
-function handle<Request, Response>(
+/** An error with these details has the engine save the resource all the same. */
+function savingPartialState({ id, outputs }: NonNullable<Lifecycle["begun"]>, message: string): grpc.Metadata {
+  const partial = new pb.ErrorResourceInitFailed().setId(id).setProperties(toStruct(outputs));
+  const detail = new Any();
+  detail.pack(partial.setReasonsList(["It was interrupted."]).serializeBinary(), "pulumirpc.ErrorResourceInitFailed");
+  const status = new Status().setCode(grpc.status.UNKNOWN).setMessage(message).setDetailsList([detail]);
+  const metadata = new grpc.Metadata();
+  metadata.add("grpc-status-details-bin", Buffer.from(status.serializeBinary()));
+  return metadata;
+}
+
+/** By request, for a Create that fails or is cancelled. */
+const creations = new WeakMap<object, Lifecycle>();
+
+function handle<Request extends object, Response>(
   work: (request: Request) => Response | Promise<Response>,
 ): grpc.handleUnaryCall<Request, Response> {
   return ({ request }, reply) => {
@@ -49,40 +69,54 @@ function handle<Request, Response>(
       .finally(() => Promise.all(logging))
       .then(
         (response) => reply(null, response),
-        (fault: Error) =>
-          reply({ code: grpc.status.UNKNOWN, details: fault instanceof OwnerError ? fault.message : fault.stack }),
+        (fault: Error) => {
+          const details = fault instanceof OwnerError ? fault.message : (fault.stack ?? fault.message);
+          const begun = creations.get(request)?.begun;
+          reply({ code: grpc.status.UNKNOWN, details, metadata: begun && savingPartialState(begun, details) });
+        },
       );
   };
 }
 
-/** Only new content replaces a resource. Pulumi shows a replacement's outputs unless it is told which inputs differ. */
+/** Pulumi shows a replacement's outputs unless it is told which inputs differ. Those of an update it finds itself. */
 function diffOf(olds: Properties, news: Properties): pb.DiffResponse {
   const response = new pb.DiffResponse();
-  if (olds.key === news.key) return response;
+  const change = changeOf(olds, news);
+  if (change === "same") return response.setChanges(pb.DiffResponse.DiffChanges.DIFF_NONE);
+  if (change === "update") return response;
   const { Kind } = pb.PropertyDiff;
-  for (const name of Object.keys({ ...olds, ...news })) {
-    if (isDeepStrictEqual(olds[name], news[name])) continue;
+  for (const name of differingInputs(olds, news)) {
     const kind = name in olds ? (name in news ? Kind.UPDATE : Kind.DELETE) : Kind.ADD;
-    const change = new pb.PropertyDiff().setKind(name === "key" ? Kind.UPDATE_REPLACE : kind).setInputdiff(true);
-    response.getDetaileddiffMap().set(name, change);
+    const detail = new pb.PropertyDiff().setKind(name === "key" ? Kind.UPDATE_REPLACE : kind).setInputdiff(true);
+    response.getDetaileddiffMap().set(name, detail);
   }
   return response.setChanges(pb.DiffResponse.DiffChanges.DIFF_SOME).setReplacesList(["key"]).setHasdetaileddiff(true);
 }
 
-const echo = handle((request: pb.CheckRequest) => new pb.CheckResponse().setInputs(request.getNews()));
-
 const handlers: Partial<IResourceProviderServer> = {
   getPluginInfo: handle(() => new PluginInfo()),
   handshake: handle(() => new pb.ProviderHandshakeResponse().setAcceptSecrets(true)),
-  checkConfig: echo,
-  check: echo,
+  checkConfig: handle((request) => {
+    const news = fromStruct(request.getNews());
+    return new pb.CheckResponse().setInputs(
+      toStruct({ ...news, ...keptIdentity(fromStruct(request.getOlds()), news) }),
+    );
+  }),
+  check: handle((request) => new pb.CheckResponse().setInputs(request.getNews())),
   // "Unknown" has the engine compare the inputs, field by field.
   diffConfig: handle(() => new pb.DiffResponse()),
-  diff: handle((request) => diffOf(fromStruct(request.getOldInputs()), fromStruct(request.getNews()))),
+  diff: handle(async (request) => {
+    const saved = { id: request.getId(), inputs: fromStruct(request.getOldInputs()), outputs: {} };
+    const lifecycle = provider.lifecycle(request.getUrn(), voiceOf(request.getUrn()));
+    return diffOf(saved.inputs, await lifecycle.comparable(saved, fromStruct(request.getNews())));
+  }),
   configure: handle(async (request) => {
     // Loaded only now: the engine also starts a plugin merely to check a config.
     const { Fleet } = await import("../remote/fleet.js");
-    const fleet = new Fleet(revealed<Access>(fromStruct(request.getArgs())));
+    const fleet = new Fleet(
+      revealed<StackAccess>(fromStruct(request.getArgs())),
+      `${hostname()} ${parent} ${engineAddress}`,
+    );
     // The hosts log us in while the rest loads. Whoever needs one tells of its fault.
     fleet.firstFacts().catch(() => undefined);
     const { Provider } = await import("./provider.js");
@@ -100,6 +134,7 @@ const handlers: Partial<IResourceProviderServer> = {
   }),
   create: handle(async (request) => {
     const lifecycle = provider.lifecycle(request.getUrn(), voiceOf(request.getUrn()));
+    creations.set(request, lifecycle);
     const { id, outputs } = await lifecycle.create(fromStruct(request.getProperties()), request.getPreview());
     return new pb.CreateResponse().setId(id).setProperties(toStruct(outputs));
   }),
@@ -146,7 +181,6 @@ function detach(why: OwnerError): void {
 }
 
 // A killed engine says no goodbye, and we would go on changing hosts and holding their locks.
-const parent = process.ppid;
 setInterval(() => process.ppid === parent || process.exit(1), 250);
 process.on("exit", () => detach(new OwnerError("The run has ended.")));
 for (const signal of ["SIGINT", "SIGTERM"]) process.on(signal, () => process.exit(0));

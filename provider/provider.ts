@@ -1,25 +1,11 @@
 import { OwnerError } from "../core/errors";
-import type { ResourceInputs } from "../core/inputs";
 import type { Surveyed, Wishes } from "../core/survey";
 import type { Fleet } from "../remote/fleet";
+import { RESOURCES } from "./kinds";
 import { Lifecycle } from "./lifecycle";
-import type { Resource, Voice } from "./resource";
-import { group } from "./resources/group";
-import { host } from "./resources/host";
-import { link } from "./resources/link";
-import { runtime } from "./resources/runtime";
-import { weights } from "./resources/weights";
+import type { Voice } from "./resource";
 import { Notes } from "./survey/notes";
 import { survey } from "./survey/survey";
-
-const RESOURCES: Record<string, Resource<ResourceInputs>> = {
-  Host: host,
-  Link: link,
-  Runtime: runtime,
-  Weights: weights,
-  Model: group,
-  Ray: group,
-};
 
 /** The plugin for one run, once it knows its hosts. */
 export class Provider {
@@ -31,12 +17,18 @@ export class Provider {
     return survey(wishes, this.fleet, this.notes, voice);
   }
 
-  /** A URN ends in dgxspark:index:KIND::NAME. */
+  /** A URN is urn:pulumi:STACK::PROJECT::PARENTS$dgxspark:index:KIND::NAME. */
   lifecycle(urn: string, voice: Voice): Lifecycle {
-    const [, kind = "", name = ""] = /dgxspark:index:(\w+)::(.+)$/.exec(urn) ?? [];
+    const [, stack, project, kind = "", name = ""] =
+      /^urn:pulumi:(.+?)::(.+?)::.*?dgxspark:index:(\w+)::(.+)$/.exec(urn) ?? [];
     const resource = RESOURCES[kind];
     if (!resource) throw new OwnerError(`This release does not know ${urn}. Upgrade pulumi-dgx-spark.`);
-    return new Lifecycle({ kind, name, resource }, this.fleet, this.notes, voice);
+    return new Lifecycle(
+      { urn, stackName: `${project}/${stack}`, kind, name, resource },
+      this.fleet,
+      this.notes,
+      voice,
+    );
   }
 
   close(why: Error): void {

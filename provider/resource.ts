@@ -15,7 +15,7 @@ export interface Voice {
   warn(message: string): void;
 }
 
-export interface Operation {
+export interface Operation<Inputs = ResourceInputs> {
   owner: Owner;
   fleet: Fleet;
   notes: Notes;
@@ -23,6 +23,10 @@ export interface Operation {
   voice: Voice;
   /** Hosts that had the resource and are to lose it. */
   leaving: Host[];
+  /** In an Update, the inputs that the state has. */
+  before?: Inputs;
+  /** A Create of what the state has already, as by `up --replace`. */
+  isRestart?: boolean;
 }
 
 /** The hosts that could be reached, by machine. */
@@ -32,10 +36,14 @@ export type FactsByMachine = Map<string, Facts>;
 export interface Resource<Inputs extends ResourceInputs> {
   /** The inputs as they are on the hosts. */
   observe(saved: Inputs, facts: FactsByMachine, owner: Owner): Inputs;
+  /** Throws if it cannot be applied. This changes nothing, and runs in a preview too. */
+  refuse?(inputs: Inputs, hosts: Host[], operation: Operation): Promise<void>;
+  /** The names of inputs that an earlier release did not save, and whose arrival needs no Update. */
+  quietInputs?(saved: Inputs, inputs: Inputs, hosts: Host[], operation: Operation): Promise<string[]>;
   /** Makes the hosts match, from wherever an earlier run left them. */
-  apply(inputs: Inputs, hosts: Host[], operation: Operation): Promise<void>;
-  /** Takes it off `operation.leaving`. */
-  release(inputs: Inputs, operation: Operation): Promise<void>;
+  apply(inputs: Inputs, hosts: Host[], operation: Operation<Inputs>): Promise<void>;
+  /** Takes it off `operation.leaving`, by its key and its owner's name alone, since the state may not have it. */
+  release(named: { key: string }, operation: Operation): Promise<void>;
   /** The names that move, and what they stand for as long as the resource lives. */
   pins?(inputs: Inputs): Record<string, string>;
 }

@@ -3,6 +3,7 @@ import { join } from "node:path";
 import type { CommandResult, Facts } from "../core/facts";
 import { contentKey } from "../core/keys";
 import type { HostFile } from "../core/layout";
+import type { Unrecorded } from "../core/lost-records";
 import { PACKAGE_ROOT } from "../core/package";
 import type { HostRecord, NewRecord, RevisionStatus } from "../core/records";
 import type { Guest } from "../core/serving/guests";
@@ -41,17 +42,24 @@ export interface RegistryLogin {
   password: string;
 }
 
+/** As the agent has them, before `openRecords`. */
+type Reported = (HostRecord | Unrecorded)[];
+
 type None = Record<string, never>;
 
 /** What agent/session.py answers to. Each but a guest's may be repeated without harm. */
 export interface Calls {
-  facts(args: { packages: string[] }): Facts;
-  records(args: { onlyTrees: string[] }): HostRecord[];
+  facts(args: { packages: string[] }): Omit<Facts, "records"> & { records: Reported };
+  records(args: { onlyTrees: string[] }): Reported;
   revision(args: { revision: string }): RevisionStatus;
   write(args: { files: HostFile[]; record?: NewRecord }): string[];
   amend(args: { file: string; changes: object }): null;
   remove(args: { paths: string[] }): null;
   run(args: { argv: string[]; timeout?: number; input?: string }): CommandResult;
+  checkFront(args: { folder: string; files: HostFile[] }): CommandResult;
+  /** The status by IPv4 and IPv6, or 0 for no answer. */
+  askFront(args: { port: number; key: string; tls: boolean }): Record<string, number>;
+  interruptRevision(args: { revision: string; files: HostFile[] }): null;
   startJob(args: { name: string; agent: string; task: string; spec: object }): boolean;
   awaitJob(args: { name: string; seen: JobProgress | null }): JobState;
   isJobRunning(args: { name: string }): boolean;
@@ -97,7 +105,7 @@ export interface Calls {
   undoNetwork(args: None): null;
   installAgent(args: { version: string }): null;
   machine(args: None): string;
-  lock(args: { holder: string }): string | null;
+  lock(args: { holder: string; run: string }): string | null;
   ping(args: None): null;
 }
 

@@ -24,7 +24,8 @@ export async function writeClaim(
   const now = { kernel: facts.surroundings.kernel, driver: driverOf(facts) };
   const { stack, kind, name, key, id, pins, by = whoAmI(), at = Date.now(), platform = now } = claim;
   const record = { type: "claim" as const, file: fileOf(claim), stack, kind, name, key, id, pins, by, at, platform };
-  await host.call("write", { files: [], record });
+  const { stackName, isUnfinished, kept } = claim;
+  await host.call("write", { files: [], record: { ...record, stackName, isUnfinished, kept } });
 }
 
 export async function dropClaim(host: Host, claimant: Claimant): Promise<void> {

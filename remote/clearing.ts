@@ -3,16 +3,22 @@ import { removeUnusedFronts } from "./fronts";
 import { removeGroupRecords } from "./groups";
 import type { Host } from "./host";
 import { dropUnusedAddresses } from "./link";
-import { type Placed, removeRevisions } from "./revisions";
+import { type Placed, removeRevisions, retireRevisions } from "./revisions";
 
-/** Removes revisions, and whatever was kept on these hosts for them alone. */
+async function dropUnused(host: Host): Promise<void> {
+  await removeUnusedFronts(host);
+  await dropUnusedAddresses(host);
+}
+
+/**
+ * Removes revisions, and whatever was kept on these hosts for them alone. The revisions go last, since it is by them
+ * that a refresh knows of a run that was cut off here.
+ */
 export async function clearAway(doomed: Placed[], hosts: Host[]): Promise<void> {
+  const all = [...new Set([...hosts, ...doomed.map(({ host }) => host)])];
+  const areMarked = await retireRevisions(doomed);
+  await settleAll(all.map(dropUnused));
   await removeRevisions(doomed);
-  await settleAll(
-    [...new Set([...hosts, ...doomed.map(({ host }) => host)])].map(async (host) => {
-      await removeGroupRecords(host);
-      await removeUnusedFronts(host);
-      await dropUnusedAddresses(host);
-    }),
-  );
+  if (!areMarked) await settleAll(all.map(dropUnused));
+  await settleAll(all.map(removeGroupRecords));
 }

@@ -1,7 +1,8 @@
-import { type Access, type Connection, placeOf } from "../core/config/hosts";
+import { type Connection, placeOf } from "../core/config/hosts";
 import { OwnerError, settleAll } from "../core/errors";
 import type { FactsByHost } from "../core/facts";
-import { Host } from "./host";
+import { recordsOf } from "../core/records";
+import { Host, type StackAccess } from "./host";
 
 async function isMachine(host: Host, machine: string): Promise<boolean> {
   return (await host.firstFacts()).machine === machine;
@@ -15,9 +16,13 @@ export class Fleet {
   stack: string;
   private readonly departed = new Map<string, Host>();
 
-  constructor(readonly access: Access) {
+  /** The providers of one Pulumi run give the same `runId`, and so do not lock each other out. */
+  constructor(
+    readonly access: StackAccess,
+    private readonly runId?: string,
+  ) {
     this.stack = access.stack;
-    this.online = access.hosts.filter((host) => !host.offline).map((host) => new Host(host, access));
+    this.online = access.hosts.filter((host) => !host.offline).map((host) => new Host(host, access, runId));
   }
 
   named(name: string): Host {
@@ -31,6 +36,22 @@ export class Fleet {
     return new Map(await settleAll(this.online.map(async (host) => [host.name, await host.firstFacts()] as const)));
   }
 
+  async reachable(): Promise<Host[]> {
+    const found = await Promise.allSettled(this.online.map((host) => host.firstFacts()));
+    return this.online.filter((_, index) => found[index]?.status === "fulfilled");
+  }
+
+  /** Gives `stack`. Where the provider's config knows nothing of a rename, as after lost state, the claims tell. */
+  async identify(): Promise<string> {
+    const { stack, stackName } = this.access;
+    const facts = await Promise.all((await this.reachable()).map((host) => host.firstFacts()));
+    const claims = facts.flatMap(({ records }) => recordsOf(records, "claim"));
+    const called = (name: string | undefined): string | undefined =>
+      claims.find((claim) => (claim.stackName ?? claim.stack) === name)?.stack;
+    const isKnown = stackName !== undefined && claims.some((claim) => claim.stack === stack);
+    return (this.stack = isKnown ? stack : (called(stackName) ?? called(stack) ?? stack));
+  }
+
   /**
    * The host that is this machine now, under any name or address, or else where it last was.
    * Nothing if it is offline or was reinstalled, since then there is nothing to visit.
@@ -41,7 +62,7 @@ export class Fleet {
     for (const host of this.online) if (await isMachine(host, machine).catch(() => false)) return host;
     const isListed = (host: Connection): boolean => host.name === name && host.offline;
     if (!last || this.access.hosts.some((host) => isListed(host) || placeOf(host) === placeOf(last))) return undefined;
-    const host = this.departed.get(placeOf(last)) ?? new Host(last, this.access);
+    const host = this.departed.get(placeOf(last)) ?? new Host(last, this.access, this.runId);
     this.departed.set(placeOf(last), host);
     // A machine that another has replaced under its name is often gone, and there is no way left to mark it offline.
     const isThere = namesake ? isMachine(host, machine).catch(() => false) : isMachine(host, machine);

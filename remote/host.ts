@@ -1,8 +1,10 @@
+import { randomUUID } from "node:crypto";
 import { hostname, userInfo } from "node:os";
 import { setTimeout as sleep } from "node:timers/promises";
 import type { Access, Connection } from "../core/config/hosts";
 import { OwnerError } from "../core/errors";
 import type { Facts } from "../core/facts";
+import { openRecords } from "../core/formats";
 import { BASE_PACKAGES } from "../core/host-setup";
 import type { HostRecord } from "../core/records";
 import { AGENT_VERSION, type ArgsOf, type Calls, type ResultOf } from "./agent";
@@ -11,6 +13,9 @@ import { hostFault, Session } from "./session";
 
 /** Long enough for a Spark to reboot. */
 const RECONNECT_SECONDS = 240;
+
+/** A stack that has been renamed keeps its first name as `stack`. */
+export type StackAccess = Access & { stackName?: string };
 
 export const whoAmI = (): string => `${userInfo().username}@${hostname()}`;
 
@@ -26,23 +31,27 @@ export class Host {
 
   constructor(
     readonly connection: Connection,
-    private readonly access: Access,
+    private readonly access: StackAccess,
+    private readonly runId: string = randomUUID(),
   ) {
     this.name = connection.name;
   }
 
   /** As they were when this run began, in the round trip that also logs in. */
   firstFacts(): Promise<Facts> {
-    return (this.first ??= this.open().call("facts", { packages: BASE_PACKAGES }));
+    return (this.first ??= this.open()
+      .call("facts", { packages: BASE_PACKAGES })
+      .then((facts) => this.opened(facts)));
   }
 
-  facts(): Promise<Facts> {
-    return this.call("facts", { packages: BASE_PACKAGES });
+  async facts(packages = BASE_PACKAGES): Promise<Facts> {
+    return this.opened(await this.call("facts", { packages }));
   }
 
   /** All but those of trees that are not named here, since looking a tree over is slow. */
-  records(...onlyTrees: string[]): Promise<HostRecord[]> {
-    return this.call("records", { onlyTrees });
+  async records(...onlyTrees: string[]): Promise<HostRecord[]> {
+    const { machine } = await this.firstFacts();
+    return openRecords({ name: this.name, machine }, await this.call("records", { onlyTrees }));
   }
 
   /** For a call that may itself be what cuts us off. */
@@ -86,13 +95,18 @@ export class Host {
     this.session?.close(why);
   }
 
+  private opened(facts: ResultOf<"facts">): Facts {
+    return { ...facts, records: openRecords({ name: this.name, machine: facts.machine }, facts.records) };
+  }
+
   private open(): Session {
     if (this.closed) throw this.closed;
     return (this.session = new Session(this.connection, this.access));
   }
 
   private async takeLock(ask: (args: ArgsOf<"lock">) => Promise<string | null>): Promise<void> {
-    const other = await ask({ holder: `${whoAmI()} for stack ${this.access.stack}` });
+    const { stack, stackName = stack } = this.access;
+    const other = await ask({ holder: `${whoAmI()} for stack ${stackName}`, run: this.runId });
     if (other)
       throw new OwnerError(`${this.name}: another run is changing it (${other}). Try again when that has ended.`);
   }

@@ -1,17 +1,12 @@
 import { randomBytes } from "node:crypto";
 import { setTimeout as sleep } from "node:timers/promises";
 import { settleAll } from "../core/errors";
-import type { GroupContent } from "../core/inputs";
-import { agentFolder, asJson, recordFile, revisionFolder, rootFile, runtimeTree } from "../core/layout";
-import { type NewRecord, type Owner, type RecordOf, recordsOf, type RevisionStatus, treeRecord } from "../core/records";
+import { asJson, type HostFile, recordFile, revisionFolder, rootFile } from "../core/layout";
+import { type Order, type Owner, type RecordOf, recordsOf, type RevisionStatus } from "../core/records";
 import { sliceOf, tableOf } from "../core/serving/firewall";
-import { contentOf, groupId, revisionId } from "../core/serving/group";
-import { freePortBlock } from "../core/serving/ports";
-import { RevisionOnHost, type Staging } from "../core/serving/revision";
-import { AGENT_SOURCES } from "./agent";
 import type { Host } from "./host";
 import type { Progress } from "./jobs";
-import { enableUnit, overridesOf, removeUnits } from "./units";
+import { removeUnits } from "./units";
 
 /** A revision's share of one host. */
 export interface Placed {
@@ -28,66 +23,6 @@ export async function revisionsOn(hosts: Host[]): Promise<Placed[]> {
   return (await settleAll(found)).flat();
 }
 
-async function portsFor(head: Host, id: string): Promise<number> {
-  const facts = await head.facts();
-  const revisions = recordsOf(facts.records, "revision");
-  const taken = [...revisions.map(({ ports }) => ports), ...facts.listeners.map(({ port }) => port)];
-  return revisions.find(({ revision }) => revision === id)?.ports ?? freePortBlock(taken);
-}
-
-async function containerHostOf(host: Host, runtime: string): Promise<Staging["containerHost"]> {
-  const { records, serviceUser } = await host.facts();
-  return { user: serviceUser ?? "", entrypoint: treeRecord(records, runtimeTree(runtime))?.entrypoint ?? [] };
-}
-
-/** Puts the revision on its hosts, which are given by rank. Nothing but its supervisors runs until it is ordered to. */
-export async function stageRevision(
-  content: GroupContent,
-  given: Pick<Staging, "stack" | "settings" | "files">,
-  hosts: Host[],
-): Promise<void> {
-  const { stack } = given;
-  const id = revisionId(stack, content);
-  const [head] = hosts as [Host];
-  const before = (await revisionsOn(hosts)).filter(({ record }) => record.revision === id);
-  const isWhole = before.length === hosts.length && before.every(({ record }) => record.changed.length === 0);
-  // Whole files stay as they are, even if this release would write them otherwise.
-  if (isWhole) {
-    const idle = before.filter(({ record }) => record.idleUnits.length > 0);
-    await settleAll(idle.map(({ host, record }) => enableUnit(host, record.idleUnits[0] ?? "")));
-    return;
-  }
-  const common = { ...given, ports: await portsFor(head, id), secret: randomBytes(32).toString("hex") };
-  const staged = hosts.map(async (host, rank) => {
-    const agent = await host.installAgent();
-    const containerHost = content.container && (await containerHostOf(host, content.runtime));
-    const revision = new RevisionOnHost(contentOf(content), rank, { ...common, agent, containerHost });
-    const overrides = revision.unitNames().map(overridesOf);
-    const record: NewRecord = {
-      type: "revision",
-      file: `revision-${id}`,
-      revision: id,
-      group: groupId(stack, content),
-      rank,
-      agent,
-      owner: { stack, name: content.name },
-      ports: common.ports,
-      content: contentOf(content),
-      unitNames: revision.unitNames(),
-      paths: revision.paths(),
-      units: [revision.supervisor],
-      alsoFiles: [...overrides, ...Object.keys(AGENT_SOURCES).map((name) => `${agentFolder(agent)}/${name}`)],
-    };
-    // Stopped first, so that an interrupted run cannot leave old processes under a record of new files.
-    await host.call("run", { argv: ["systemctl", "stop", ...revision.unitNames()] });
-    await host.call("remove", { paths: overrides });
-    await host.call("write", { files: revision.files(), record });
-    return revision.supervisor;
-  });
-  const supervisors = await settleAll(staged);
-  await settleAll(hosts.map((host, rank) => enableUnit(host, supervisors[rank] ?? "")));
-}
-
 async function watch(
   head: Host,
   revision: string,
@@ -99,13 +34,33 @@ async function watch(
   }
 }
 
+/** The head shows it in its status too, which outlasts the loss of its state file. */
+const orderTaken = ({ state, status }: RevisionStatus): Order | null | undefined => state?.order ?? status?.order;
+
+export function isOrderOpen(found: RevisionStatus): boolean {
+  const taken = orderTaken(found);
+  return found.order !== null && (taken?.id !== found.order.id || ["waiting", "running"].includes(taken.phase));
+}
+
+function newOrder(revision: string, displace: string[]): { id: string; files: HostFile[] } {
+  const id = randomBytes(8).toString("hex");
+  return { id, files: [rootFile(`${revisionFolder(revision)}/order.json`, asJson({ id, displace }))] };
+}
+
 /** Asks the head for a proven start in place of these revisions. From here on it needs no help from us. */
 export async function orderStart(head: Host, revision: string, displace: string[]): Promise<string> {
-  const { order, state } = await head.call("revision", { revision });
-  const isOpen = order && (state?.order?.id !== order.id || ["waiting", "running"].includes(state.order.phase));
-  if (isOpen && displace.every((other) => order.displace.includes(other))) return order.id;
-  const id = randomBytes(8).toString("hex");
-  await head.call("write", { files: [rootFile(`${revisionFolder(revision)}/order.json`, asJson({ id, displace }))] });
+  const found = await head.call("revision", { revision });
+  const { order } = found;
+  if (order && isOrderOpen(found) && displace.every((other) => order.displace.includes(other))) return order.id;
+  const { id, files } = newOrder(revision, displace);
+  await head.call("write", { files });
+  return id;
+}
+
+/** The same, after its requests have ended and its ranks have stopped. */
+export async function orderRestart(head: Host, revision: string, displace: string[]): Promise<string> {
+  const { id, files } = newOrder(revision, displace);
+  await head.call("interruptRevision", { revision, files });
   return id;
 }
 
@@ -131,13 +86,18 @@ export function followRevision(
   });
 }
 
+export type Outcome = RevisionStatus & { hasAnswered: boolean };
+
 export async function followOrder(
   hosts: { head: Host; names: string[] },
   revision: string,
   order: string,
   progress: Progress,
-): Promise<RevisionStatus & { hasAnswered: boolean }> {
-  const phaseOf = ({ state }: RevisionStatus): string => (state?.order?.id === order ? state.order.phase : "waiting");
+): Promise<Outcome> {
+  const phaseOf = (found: RevisionStatus): string => {
+    const taken = orderTaken(found);
+    return taken?.id === order ? taken.phase : "waiting";
+  };
   const found = await followRevision(hosts, revision, progress, (one) =>
     ["succeeded", "failed"].includes(phaseOf(one)),
   );
@@ -153,18 +113,21 @@ export async function awaitStandstill(head: Host, revision: string): Promise<voi
   );
 }
 
-async function retire({ host, record }: Placed, successor: Owner): Promise<void> {
-  const mark = rootFile(`${revisionFolder(record.revision)}/retired.json`, asJson(successor));
-  // On a full disk it is simply stopped, without the wait.
-  const isMarked = await host.call("write", { files: [mark] }).then(
-    () => true,
-    () => false,
-  );
-  if (isMarked) await awaitStandstill(host, record.revision);
+/** Stops them for good, once their requests have ended. On a full disk they cannot be marked, which this then says. */
+export async function retireRevisions(doomed: Placed[], successor?: Owner): Promise<boolean> {
+  const marked = doomed.map(async ({ host, record }) => {
+    const { stack, name } = successor ?? record.owner;
+    const mark = rootFile(`${revisionFolder(record.revision)}/retired.json`, asJson({ stack, name }));
+    const [written] = record.retired ? [] : await Promise.allSettled([host.call("write", { files: [mark] })]);
+    if (written?.status === "rejected") return false;
+    if (record.rank === 0) await awaitStandstill(host, record.revision);
+    return true;
+  });
+  return (await settleAll(marked)).every(Boolean);
 }
 
+/** For those that are retired, or can be stopped with no wait. */
 export async function removeRevisions(doomed: Placed[]): Promise<void> {
-  await settleAll(doomed.filter(({ record }) => record.rank === 0).map((one) => retire(one, one.record.owner)));
   await settleAll(
     doomed.map(async ({ host, record }) => {
       await host.call("run", { argv: ["systemctl", "stop", sliceOf(record.revision)] });

@@ -1,8 +1,7 @@
-import { OwnerError, settleAll } from "../../core/errors";
+import { settleAll } from "../../core/errors";
 import { ROOT } from "../../core/layout";
 import { type Leftover, leftoversOn, STORES } from "../../core/pruning";
 import { gigabytes } from "../../core/quantities";
-import { FORMAT } from "../../core/records";
 import type { Fleet } from "../../remote/fleet";
 import type { Host } from "../../remote/host";
 import type { StackOptions } from "../pulumi";
@@ -13,9 +12,6 @@ const REMOVAL_SECONDS = 1800;
 
 async function leftovers(host: Host): Promise<Leftover[]> {
   const facts = await host.facts();
-  if (facts.records.some(({ format }) => format > FORMAT)) {
-    throw new OwnerError(`${host.name}: a later release wrote its records. Upgrade pulumi-dgx-spark, then prune.`);
-  }
   const { stdout } = await host.call("run", { argv: ["find", ...Object.keys(STORES), "-maxdepth", "1"] });
   return leftoversOn(facts, stdout.split("\n"));
 }

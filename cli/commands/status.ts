@@ -3,6 +3,7 @@ import { age, gib } from "../../core/quantities";
 import { enginePortsOf, headsOf, type HostStatus, hostStatus, type ModelStatus, modelStatus } from "../../core/status";
 import { describeGpu } from "../../core/vitals";
 import type { Host } from "../../remote/host";
+import { realAddress } from "../../remote/ssh";
 import type { StackOptions } from "../pulumi";
 import { stackCommand, withFleet } from "../stack";
 import { table } from "../table";
@@ -12,7 +13,11 @@ async function statusOf(host: Host, stack: string): Promise<{ host: HostStatus; 
     const facts = await host.firstFacts();
     const heads = headsOf(facts, stack);
     const vitals = await host.call("vitals", { ports: enginePortsOf(heads) });
-    return { host: hostStatus(host.name, facts, vitals), models: heads.map((one) => modelStatus(one, facts, vitals)) };
+    const address = heads.length > 0 ? await realAddress(host.connection) : "";
+    return {
+      host: hostStatus(host.name, facts, vitals),
+      models: heads.map((one) => modelStatus(one, facts, vitals, address)),
+    };
   } catch (fault) {
     if (!(fault instanceof OwnerError)) throw fault;
     return { host: { name: host.name, fault: fault.message, rails: [], railsDown: [] }, models: [] };
@@ -38,9 +43,10 @@ function modelRow({ name, health, uptimeSeconds, restarts, load, ranks }: ModelS
 }
 
 async function show(options: StackOptions & { json?: boolean }): Promise<void> {
-  const found = await withFleet(options, (fleet) =>
-    Promise.all(fleet.online.map((host) => statusOf(host, fleet.access.stack))),
-  );
+  const found = await withFleet(options, async (fleet) => {
+    const stack = await fleet.identify();
+    return Promise.all(fleet.online.map((host) => statusOf(host, stack)));
+  });
   const hosts = found.map(({ host }) => host);
   const models = found.flatMap((one) => one.models);
   const hasUnwellHost = hosts.some(({ fault, railsDown }) => fault !== undefined || railsDown.length > 0);
@@ -51,6 +57,7 @@ async function show(options: StackOptions & { json?: boolean }): Promise<void> {
   console.log(
     models.length > 0 ? table(head, models.map(modelRow)) : "No host that answers has a model of this stack.",
   );
+  for (const warning of models.flatMap(({ warnings }) => warnings)) console.error(`Warning: ${warning}`);
   for (const { fault } of hosts) if (fault) console.error(fault);
 }
 

@@ -3,11 +3,11 @@ import { OwnerError, settleAll } from "../../core/errors";
 import { groupFolder, rootFile } from "../../core/layout";
 import { conflictsOf } from "../../core/serving/conflicts";
 import { describeOwner, ranksOf } from "../../core/serving/group";
-import { activeRevisions, groupOn } from "../../core/serving/tenancy";
+import { activeRevisions, frontOn, groupOn, isProven, oneForEachGroup, silenceOf } from "../../core/serving/tenancy";
 import { clearAway } from "../../remote/clearing";
 import type { Fleet } from "../../remote/fleet";
 import { progressLine } from "../../remote/progress";
-import { awaitStandstill, followOrder, orderStart, type Placed } from "../../remote/revisions";
+import { awaitStandstill, followOrder, orderRestart, orderStart, type Placed } from "../../remote/revisions";
 import type { StackOptions } from "../pulumi";
 import { revisionsOf, stackCommand, withFleet } from "../stack";
 
@@ -19,21 +19,22 @@ async function stopAll(placed: Placed[]): Promise<void> {
 }
 
 /** Starts the revision that `pulumi up` last staged, which goes back to the one before if it fails. */
-async function startOne(parts: Placed[]): Promise<void> {
+async function startOne(parts: Placed[], isRestart: boolean): Promise<void> {
   const heads = parts.filter(({ record }) => record.rank === 0 && !record.retired);
-  const head = heads.find(({ record }) => !record.state?.provenAt) ?? heads[0];
+  const head = heads.find(({ record }) => !isProven(record)) ?? heads[0];
   if (!head) throw new OwnerError(`${parts[0]?.record.owner.name} was replaced. Run \`pulumi up\`.`);
   const { revision, content, group, owner } = head.record;
   const records = (await settleAll(parts.map(({ host }) => host.records()))).flat();
   if (!groupOn(records, group)?.settings.enabled) {
     throw new OwnerError(`${owner.name} has \`enabled: false\`. Change that, and run \`pulumi up\`.`);
   }
-  const others = new Map(activeRevisions(records).flatMap((one) => (one.group === group ? [] : [[one.group, one]])));
-  const [conflict] = conflictsOf(content, [...others.values()]);
+  const others = oneForEachGroup(activeRevisions(records)).filter((one) => one.group !== group);
+  const [conflict] = conflictsOf(content, others);
   if (conflict) throw new OwnerError(`${describeOwner(conflict.other.owner)} holds ${conflict.over}. Stop that first.`);
 
   const previous = parts.filter(({ record }) => record.revision !== revision);
-  const order = await orderStart(head.host, revision, [...new Set(previous.map(({ record }) => record.revision))]);
+  const displace = [...new Set(previous.map(({ record }) => record.revision))];
+  const order = await (isRestart ? orderRestart : orderStart)(head.host, revision, displace);
   await settleAll(parts.map((one) => one.host.call("remove", { paths: [markOf(one)] })));
   const names = ranksOf(content).map(({ name }) => name);
   const { hasAnswered, state } = await followOrder(
@@ -49,12 +50,25 @@ async function startOne(parts: Placed[]): Promise<void> {
     throw new OwnerError(`${owner.name} did not reach a good answer. ${cause}`);
   }
   await clearAway(previous, []);
+  const front = content.model && frontOn(await head.host.records(), content.model.port);
+  if (content.model && (!front || silenceOf(front).length > 0))
+    throw new OwnerError(
+      `${owner.name} is up, but port ${content.model.port} on ${names[0]} gives no answer. Run \`pulumi up\`.`,
+    );
 }
 
-async function startAll(placed: Placed[]): Promise<void> {
+/** One at a time, and one that fails does not keep the others down. */
+export async function startAll(placed: Placed[], isRestart = false): Promise<void> {
+  const started = [];
   for (const group of new Set(placed.map(({ record }) => record.group))) {
-    await startOne(placed.filter(({ record }) => record.group === group));
+    const starting = startOne(
+      placed.filter(({ record }) => record.group === group),
+      isRestart,
+    );
+    started.push(starting);
+    await starting.catch(() => undefined);
   }
+  await settleAll(started);
 }
 
 function command(
@@ -86,7 +100,6 @@ export const stop = command(
   stopAll,
 );
 export const start = command("start", "start stopped models, and wait for an answer", "is serving", startAll);
-export const restart = command("restart", "stop models and start them again", "is serving", async (placed) => {
-  await stopAll(placed);
-  await startAll(placed);
-});
+export const restart = command("restart", "stop models and start them again, one at a time", "is serving", (placed) =>
+  startAll(placed, true),
+);

@@ -1,7 +1,7 @@
 import { error, warning } from "../errors";
 import { runtimeTree } from "../layout";
 import { gigabytes } from "../quantities";
-import { FORMAT, OK, stateOf, treeRecord } from "../records";
+import { OK, stateOf, treeRecord } from "../records";
 import { pythonSeries } from "../runtime/recipe";
 import { byContent, bytesToGet, type Check, onEachHost, runtimesOn, type Scene } from "./scene";
 
@@ -23,15 +23,11 @@ export const gpuAnswers = onEachHost((host, { gpu }, scene) => {
   return error("gpu-missing", `${host}: nvidia-smi finds no GPU (${found}). ${cure}`);
 });
 
-export const recordsAreOurs = onEachHost((host, { records }) => {
-  const newer = records.find((record) => record.format > FORMAT);
-  const found = `${host}: a later release wrote its records (format ${newer?.format}, and this one reads ${FORMAT}).`;
-  return newer && error("newer-records", `${found} Upgrade pulumi-dgx-spark.`);
-});
-
 export const hostsAreDistinct = onEachHost((host, { machine }, { facts }) => {
   const [first] = [...facts].find(([, other]) => other.machine === machine) ?? [];
-  return first !== host && error("repeated-host", `${host} and ${first} are one machine. List each host once.`);
+  const found = `${host} and ${first} are one machine, or one is a clone of the other with the same machine id.`;
+  const fix = `List each host once. On a clone, run \`sudo rm /etc/machine-id && sudo systemd-machine-id-setup\` and reboot it.`;
+  return first !== host && error("repeated-host", `${found} ${fix}`);
 });
 
 /** A runtime is made once and copied, so it must suit every host. */

@@ -5,7 +5,7 @@ import { GIB } from "../quantities";
 import { recordsOf } from "../records";
 import { conflictsOf } from "../serving/conflicts";
 import { groupId, memoryShare, ranksOf, revisionId } from "../serving/group";
-import { groupOn, type Revision } from "../serving/tenancy";
+import { contentIdOf, groupOn, type Revision } from "../serving/tenancy";
 import type { ServiceWish } from "../survey";
 import { enabledGroups, type Scene } from "./scene";
 
@@ -24,7 +24,7 @@ export const runningRevisions = ({ facts }: Scene): Revision[] =>
 export function mustStart(content: GroupContent, scene: Scene): boolean {
   const onHead = scene.facts.get(ranksOf(content)[0]?.name ?? "")?.records ?? [];
   if (groupOn(onHead, groupId(scene.stack, content))?.stopped) return false;
-  return !runningRevisions(scene).some(({ revision }) => revision === revisionId(scene.stack, content));
+  return !runningRevisions(scene).some((one) => contentIdOf(one) === revisionId(scene.stack, content));
 }
 
 /** Our own that are no longer wanted as they are, and other stacks' that are taken over. */
@@ -37,7 +37,7 @@ export function outgoingRevisions(scene: Scene): Revision[] {
     const beside = groups.filter((group) => group.content !== content);
     return wish.takeOver ? conflictsOf<{ content: GroupContent }>(content, [...foreign, ...beside]) : [];
   });
-  const own = running.filter(({ owner, revision }) => owner.stack === scene.stack && !wanted.includes(revision));
+  const own = running.filter((one) => one.owner.stack === scene.stack && !wanted.includes(contentIdOf(one)));
   return [...own, ...foreign.filter((one) => inTheWay.some(({ other }) => other === one))];
 }
 

@@ -2,12 +2,19 @@ import type { Device } from "../config/runtime";
 import type { Finding } from "../errors";
 import type { Facts, FactsByHost } from "../facts";
 import type { GroupContent, Hosts } from "../inputs";
+import type { HostRecord } from "../records";
+import { displacerOf } from "../serving/tenancy";
 import type { GroupWish, Surveyed, Wishes } from "../survey";
 import type { WeightsFile } from "../weights";
 
 /** All that a check may look at: the hosts as they are, and what the stack wants of them. */
 export interface Scene {
+  /** As the hosts know it. */
   stack: string;
+  /** What it is called now, and whether Pulumi's state tells of a rename. */
+  stackName?: string;
+  isRenamed?: boolean;
+  hasOfflineHost?: boolean;
   facts: FactsByHost;
   wishes: Wishes;
   surveyed: Surveyed;
@@ -24,11 +31,15 @@ export const onEachHost =
   (scene) =>
     [...scene.facts].flatMap(([host, facts]) => check(host, facts, scene) || []);
 
-/** The groups that are to run. */
-export function enabledGroups({ wishes, surveyed }: Scene): { wish: GroupWish; content: GroupContent }[] {
-  return Object.entries(surveyed.groups).flatMap(([key, content]) => {
-    const wish = wishes.groups[key];
-    return wish?.enabled ? [{ wish, content }] : [];
+export const allRecords = ({ facts }: Scene): HostRecord[] => [...facts.values()].flatMap(({ records }) => records);
+
+/** The groups that are to run. One that another stack displaced stays down, unless it takes its place back. */
+export function enabledGroups(scene: Scene): { wish: GroupWish; content: GroupContent }[] {
+  return Object.entries(scene.surveyed.groups).flatMap(([key, content]) => {
+    const wish = scene.wishes.groups[key];
+    return wish?.enabled && (wish.takeOver || !displacerOf(content, scene.stack, allRecords(scene)))
+      ? [{ wish, content }]
+      : [];
   });
 }
 

@@ -2,22 +2,26 @@ import { error, warning } from "../errors";
 import { runtimeTree } from "../layout";
 import { OK, recordsOf, stateOf, treeRecord } from "../records";
 import { conflictsOf } from "../serving/conflicts";
-import { describeOwner, groupId, ranksOf } from "../serving/group";
+import { describeOwner, ranksOf } from "../serving/group";
 import { enginePort } from "../serving/ports";
-import { activeRevisions, frontOn, holdersOfPort, type Revision, standingRevisions } from "../serving/tenancy";
-import { type Check, enabledGroups, onEachHost, type Scene } from "./scene";
-
-const onceEach = (revisions: Revision[]): Revision[] => [...new Map(revisions.map((one) => [one.group, one])).values()];
-
-const allRecords = ({ facts }: Scene): Revision[] =>
-  [...facts.values()].flatMap(({ records }) => recordsOf(records, "revision"));
+import {
+  activeRevisions,
+  displacerOf,
+  frontOn,
+  holdersOfPort,
+  oneForEachGroup,
+  type Revision,
+  standingRevisions,
+} from "../serving/tenancy";
+import { allRecords, type Check, enabledGroups, onEachHost } from "./scene";
 
 export const linkIsFree = onEachHost((host, { records }, { stack, wishes }) => {
   const claim = recordsOf(records, "claim").find((one) => one.kind === "Link" && one.stack !== stack);
   if (!claim || !wishes.link?.hosts.includes(host)) return undefined;
-  const other = claim.stack.split("/").at(-1);
+  const { stackName = claim.stack } = claim;
+  const other = stackName.split("/").at(-1);
   const cure = `To serve on its hosts, replace \`hosts\` with \`cluster: ${other}\`. Or destroy that stack first.`;
-  return error("link-held", `${host}: its link belongs to stack ${claim.stack} (last applied by ${claim.by}). ${cure}`);
+  return error("link-held", `${host}: its link belongs to stack ${stackName} (last applied by ${claim.by}). ${cure}`);
 });
 
 export const modelsFitTogether: Check = (scene) => {
@@ -33,14 +37,11 @@ export const modelsFitTogether: Check = (scene) => {
 };
 
 export const noOtherStackIsInTheWay: Check = (scene) => {
-  const running = onceEach([...scene.facts.values()].flatMap(({ records }) => activeRevisions(records)));
+  const running = oneForEachGroup(activeRevisions(allRecords(scene)));
   const foreign = running.filter(({ owner }) => owner.stack !== scene.stack);
   const groups = enabledGroups(scene);
   return groups.flatMap(({ wish, content }) => {
     const beside = groups.filter((group) => group.content !== content).map((group) => ({ ...group, owner: undefined }));
-    const successor = allRecords(scene).find(
-      (one) => one.group === groupId(scene.stack, content) && one.retired,
-    )?.retired;
     return conflictsOf<{ content: typeof content; owner?: Revision["owner"] }>(content, [
       ...foreign,
       ...beside,
@@ -49,16 +50,23 @@ export const noOtherStackIsInTheWay: Check = (scene) => {
       const holder = describeOwner(owner);
       if (wish.takeOver)
         return [warning("take-over", `${content.name} will take ${over} from ${holder}, which stops.`)];
-      const found =
-        successor?.stack === owner.stack
-          ? `was displaced by ${holder}, which now holds`
-          : `wants what ${holder} holds:`;
       const cure =
         "Set `takeOver: true` to switch, give it other hosts, port or share, set `enabled: false`, or destroy that stack.";
-      return [error("held-by-another-stack", `${content.name} ${found} ${over}. ${cure}`)];
+      return [error("held-by-another-stack", `${content.name} wants what ${holder} holds: ${over}. ${cure}`)];
     });
   });
 };
+
+export const noModelIsDisplaced: Check = (scene) =>
+  Object.entries(scene.surveyed.groups).flatMap(([key, content]) => {
+    const { enabled, takeOver } = scene.wishes.groups[key] ?? {};
+    const displacer = enabled && !takeOver && displacerOf(content, scene.stack, allRecords(scene));
+    if (!displacer) return [];
+    const found = `${content.name} was displaced by ${describeOwner(displacer)}, and stays stopped while that runs.`;
+    return [
+      warning("displaced", `${found} Set \`takeOver: true\` to switch back, or give it other hosts, port or share.`),
+    ];
+  });
 
 export const portsAreFree: Check = (scene) =>
   enabledGroups(scene).flatMap(({ content }) => {
@@ -70,7 +78,7 @@ export const portsAreFree: Check = (scene) =>
       model && holdersOfPort(records, model.port).length === 0 && enginePort(model.port),
       !standingRevisions(records).some((one) => one.content.ray?.port === ray?.port) && ray?.port,
     ];
-    const taken = listeners.find(({ port }) => ports.includes(port));
+    const taken = listeners.find(({ port, isRank }) => ports.includes(port) && !isRank);
     if (!taken) return [];
     const holder = /"([^"]+)",pid=(\d+)/.exec(taken.users)?.slice(1).join(", process ") ?? "another program";
     const cure = `Stop that, or give ${content.name} another \`${model && taken.port === ray?.port ? "ray.port" : "port"}\`.`;
@@ -92,8 +100,8 @@ export const borrowedRuntimesAreThere: Check = ({ wishes, surveyed, facts }) =>
 
 /** A model of another stack goes on with the runtime and the addresses that it was started with. */
 export const tenantsAreCurrent: Check = (scene) => {
-  const { stack, surveyed, facts } = scene;
-  const records = [...facts.values()].flatMap((found) => found.records);
+  const { stack, surveyed } = scene;
+  const records = allRecords(scene);
   const claimed = recordsOf(records, "claim").filter((claim) => claim.kind === "Runtime");
   const isOutgoing = (key: string): boolean =>
     claimed.some((claim) => claim.key === key && claim.stack === stack) &&
@@ -104,7 +112,7 @@ export const tenantsAreCurrent: Check = (scene) => {
       .flatMap(({ network }) => Object.values(network?.rails ?? {}))
       .some((rail) => !addresses.some(({ address }) => address === rail));
   if (scene.wishes.borrowed) return [];
-  return onceEach(standingRevisions(records))
+  return oneForEachGroup(standingRevisions(records))
     .filter(
       (one) => one.owner.stack !== stack && (isOutgoing(one.content.runtime) || (surveyed.link && isRewired(one))),
     )

@@ -12,6 +12,7 @@ const device = z
     match: z.object({ name: z.string().optional(), macaddress: z.string().optional() }).nullish(),
     "set-name": z.string().optional(),
     addresses: z.array(z.union([z.string(), z.record(z.string(), z.unknown())])).nullish(),
+    mtu: z.number().optional().catch(undefined),
   })
   .catch({});
 const file = z.object({ network: z.object({ ethernets: z.record(z.string(), device) }) });
@@ -55,6 +56,10 @@ export function addressesIn(text: string, interfaceName: string, mac?: string): 
     .flatMap((address) => (typeof address === "string" ? [address] : Object.keys(address)))
     .filter(isCidr);
 }
+
+/** What our own file says. */
+export const interfacesIn = (text: string): Record<string, OwnedInterface> =>
+  mapValues(devicesIn(text), ({ mtu = 0 }, name) => ({ addresses: addressesIn(text, name), mtu }));
 
 export function renderNetplan(interfaces: Record<string, OwnedInterface>): string {
   const ethernets = mapValues(Object.fromEntries(sortedEntries(interfaces)), ({ addresses, mtu }) => ({

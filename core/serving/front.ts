@@ -9,22 +9,44 @@ export const frontUnit = (port: number): string => `dgx-spark-front-${port}.serv
 /** Exists while a proven revision takes requests on this port. */
 export const openMark = (port: number): string => `${RUN}/open/${port}`;
 
+/** Goes up when nginx's config gains something. A front of an earlier one is renewed at its model's next change. */
+export const FRONT_VERSION = 1;
+
 export const frontDigest = ({ apiKey, tlsCertificate, tlsKey }: FrontSecrets): string =>
   contentKey({ apiKey, tlsCertificate, tlsKey });
 
 /** In hex, no character of the key means anything to nginx or to its regular expressions. */
 const asPattern = (key: string): string => Buffer.from(key).toString("hex").replace(/../g, "\\x$&");
 
+const KEY_IN_CONFIG = /(?<="~\^\[Bb\]earer )(?:\\x[0-9a-f]{2})*(?=\$")/;
+
+export const keyIn = (config: string): string =>
+  Buffer.from(KEY_IN_CONFIG.exec(config)?.[0].replaceAll("\\x", "") ?? "", "hex").toString();
+
+export const withKey = (config: string, key: string): string => config.replace(KEY_IN_CONFIG, asPattern(key));
+
 const jsonError = (message: string, code: number): string =>
   `return ${code} '${JSON.stringify({ error: { message, code } })}';`;
 
-function renderNginx(port: number, { apiKey = "", tlsKey }: FrontSecrets): string {
-  const scratch = `/run/dgx-spark-front-${port}`;
-  const tls = [
-    `ssl_certificate ${frontFolder(port)}/certificate.pem;`,
-    `ssl_certificate_key ${frontFolder(port)}/key.pem;`,
-    "ssl_protocols TLSv1.2 TLSv1.3;",
+export interface FrontPlace {
+  hasIpv6: boolean;
+  /** Where a config is only tested, which then names no file of the running nginx. */
+  trialFolder?: string;
+}
+
+function renderNginx(
+  port: number,
+  { apiKey = "", tlsKey }: FrontSecrets,
+  { hasIpv6, trialFolder }: FrontPlace,
+): string {
+  const scratch = trialFolder ?? `/run/dgx-spark-front-${port}`;
+  const pem = `${trialFolder ?? frontFolder(port)}/tls.pem`;
+  const listening = [
+    ...["", ...(hasIpv6 ? ["[::]:"] : [])].map((address) => `listen ${address}${port}${tlsKey ? " ssl" : ""};`),
+    ...(tlsKey ? [`ssl_certificate ${pem};`, `ssl_certificate_key ${pem};`, "ssl_protocols TLSv1.2 TLSv1.3;"] : []),
   ];
+  // The head's supervisor writes these while the model is away.
+  const notice = `/notices/${port}`;
   return `${OUR_HEADING}
 user ${SERVICE_USER};
 daemon off;
@@ -41,11 +63,14 @@ http {
 ${["client_body", "proxy", "fastcgi", "uwsgi", "scgi"].map((kind) => `  ${kind}_temp_path ${scratch}/${kind};`).join("\n")}
 
   map $http_authorization $lacks_key { "~^[Bb]earer ${asPattern(apiKey)}$" 0; default 1; }
+  map $http_authorization $key_fault {
+    "~^[Bb]earer ." "This API key is wrong, or has been replaced. Ask the owner of the model for the current one.";
+    default "Send the API key as Authorization: Bearer KEY.";
+  }
   map $http_upgrade $connection_wish { "" close; default upgrade; }
 
   server {
-    listen ${port}${tlsKey ? " ssl" : ""};
-${tlsKey ? tls.map((line) => `    ${line}\n`).join("") : ""}
+${listening.map((line) => `    ${line}\n`).join("")}
     client_max_body_size 1g;
     send_timeout 1h;
     proxy_http_version 1.1;
@@ -58,7 +83,7 @@ ${tlsKey ? tls.map((line) => `    ${line}\n`).join("") : ""}
     proxy_set_header Upgrade $http_upgrade;
     proxy_set_header Connection $connection_wish;
     error_page 401 @lacks_key;
-    error_page 502 503 =503 @loading;
+    error_page 502 503 =503 ${notice}.json;
 
     location = /health {
       if (!-f ${openMark(port)}) { return 503; }
@@ -71,19 +96,34 @@ ${tlsKey ? tls.map((line) => `    ${line}\n`).join("") : ""}
     }
     location @lacks_key {
       add_header WWW-Authenticate Bearer always;
-      ${jsonError("Send the API key as Authorization: Bearer KEY.", 401)}
+      ${jsonError("$key_fault", 401)}
     }
-    location @loading {
-      add_header Retry-After 10 always;
-      ${jsonError("The model is loading or stopped.", 503)}
+    location = ${notice}.json {
+      internal;
+      root ${RUN};
+      set $retry_after 10;
+      if (-f ${RUN}${notice}.slow) { set $retry_after 60; }
+      if (-f ${RUN}${notice}.down) { set $retry_after ""; }
+      add_header Retry-After $retry_after always;
+      if (!-f ${RUN}${notice}.json) { ${jsonError("The model is loading or stopped.", 503)} }
     }
   }
 }
 `;
 }
 
+/** The certificate and its key share a file, which comes first, so that every step of writing these leaves a sound whole. */
+export function renderFrontConfig(port: number, secrets: FrontSecrets, place: FrontPlace): HostFile[] {
+  const folder = place.trialFolder ?? frontFolder(port);
+  const { tlsCertificate, tlsKey } = secrets;
+  return [
+    ...(tlsKey ? [rootFile(`${folder}/tls.pem`, `${tlsCertificate}\n${tlsKey}\n`)] : []),
+    rootFile(`${folder}/nginx.conf`, renderNginx(port, secrets, place)),
+  ];
+}
+
 /** Our own nginx, apart from any that the owner runs. It belongs to a port, and so outlives revisions and renames. */
-export function renderFront(port: number, secrets: FrontSecrets): HostFile[] {
+export function renderFront(port: number, secrets: FrontSecrets, place: FrontPlace = { hasIpv6: true }): HostFile[] {
   const folder = frontFolder(port);
   const nginx = `/usr/sbin/nginx -e stderr -c ${folder}/nginx.conf`;
   const unit = renderUnit({
@@ -98,10 +138,5 @@ export function renderFront(port: number, secrets: FrontSecrets): HostFile[] {
     },
     Install: AT_BOOT,
   });
-  return [
-    rootFile(`${folder}/certificate.pem`, secrets.tlsCertificate ?? ""),
-    rootFile(`${folder}/key.pem`, secrets.tlsKey ?? ""),
-    rootFile(`${folder}/nginx.conf`, renderNginx(port, secrets)),
-    publicFile(unitFile(frontUnit(port)), unit),
-  ];
+  return [...renderFrontConfig(port, secrets, place), publicFile(unitFile(frontUnit(port)), unit)];
 }

@@ -4,11 +4,14 @@ import { runtimeTree, weightsTree } from "../layout";
 import type { Owner } from "../records";
 
 /** A group is a model, or a Ray with no model, through all of its revisions. */
-export const groupId = (stack: string, { name, model }: GroupContent): string =>
-  contentKey({ stack, name, isModel: model !== undefined });
+export const groupIdOf = ({ stack, name }: Owner, isModel: boolean): string => contentKey({ stack, name, isModel });
 
-export function contentOf({ name, hosts, runtime, device, env, container, ray, model }: GroupContent): GroupContent {
-  return { name, hosts, runtime, device, env, container, ray, model };
+export const groupId = (stack: string, { name, model }: GroupContent): string =>
+  groupIdOf({ stack, name }, model !== undefined);
+
+export function contentOf(content: GroupContent): GroupContent {
+  const { name, hosts, runtime, device, env, container, ray, model, restaged } = content;
+  return { name, hosts, runtime, device, env, container, ray, model, restaged };
 }
 
 export const settingsOf = ({ enabled, supervision, notify }: GroupInputs): GroupSettings => ({
@@ -34,11 +37,15 @@ export const weightTreesOf = ({ model }: GroupContent): string[] =>
 export const treesOf = (content: GroupContent): string[] => [runtimeTree(content.runtime), ...weightTreesOf(content)];
 
 export const VLLM_DEFAULT_UTILIZATION = 0.92;
+const SPARK_MEMORY_GIB = 121.7;
 
 /** The part of each host's memory that must be free for vLLM to start. */
 export function memoryShare({ model, device }: Pick<GroupContent, "model" | "device">): number {
   if (!model || device === "cpu") return 0;
+  // A common patch adds this flag, which takes the place of the share.
+  const budgetGib = Number(model.args["gpu-memory-utilization-gb"]);
+  if (budgetGib > 0) return budgetGib / SPARK_MEMORY_GIB;
   return Number(model.args["gpu-memory-utilization"] ?? VLLM_DEFAULT_UTILIZATION) || VLLM_DEFAULT_UTILIZATION;
 }
 
-export const describeOwner = (owner: Owner): string => `${owner.name} of stack ${owner.stack}`;
+export const describeOwner = (owner: Owner): string => `${owner.name} of stack ${owner.stackName ?? owner.stack}`;

@@ -4,33 +4,41 @@ import { OK, type Owner, recordsOf, stateOf } from "../../core/records";
 import { frontDigest } from "../../core/serving/front";
 import { groupId, ranksOf, revisionId } from "../../core/serving/group";
 import { healthOf } from "../../core/serving/health";
-import { frontOn, groupOn, isFrontLent, isPaused, type Revision } from "../../core/serving/tenancy";
+import { contentIdOf, displacerOf, frontOn, groupOn, isFrontLent, isPaused } from "../../core/serving/tenancy";
+import { isProven, type Revision, stateOfFront } from "../../core/serving/tenancy";
 import { type FactsByMachine, observeHosts } from "../resource";
 
 /** Stands for a secret whose digest on the host is not that of the saved one. */
 const CHANGED = "(changed on the host)";
 
 /** The head may have finished a switch after the laptop left, or gone back from one. */
-function currentRevision(heads: Revision[], savedId: string, paused: boolean): Revision | undefined {
-  const saved = heads.find(({ revision }) => revision === savedId);
-  const proven = heads.filter(({ state, retired }) => state?.provenAt && !retired);
+function currentRevision(
+  heads: Revision[],
+  isSaved: (one: Revision) => boolean,
+  paused: boolean,
+): Revision | undefined {
+  const saved = heads.filter(isSaved).toSorted((a, b) => Number(Boolean(a.retired)) - Number(Boolean(b.retired)))[0];
+  const proven = heads.filter((one) => isProven(one) && !one.retired);
   const good = proven.toSorted((a, b) => (b.state?.provenAt ?? 0) - (a.state?.provenAt ?? 0))[0];
   return paused ? (saved ?? good) : (good ?? saved);
 }
 
 export function observeGroup(saved: GroupInputs, facts: FactsByMachine, { stack }: Owner): GroupInputs {
-  const group = groupId(stack, saved);
+  const [group, savedId] = [groupId(stack, saved), revisionId(stack, saved)];
   const all = [...facts.values()].flatMap(({ records }) => records);
   const revisions = recordsOf(all, "revision").filter((one) => one.group === group);
   const paused = isPaused(groupOn(all, group));
+  const isSaved = (one: Revision): boolean => contentIdOf(one) === savedId;
   const head = currentRevision(
     revisions.filter(({ rank }) => rank === 0),
-    revisionId(stack, saved),
+    isSaved,
     paused,
   );
-  const id = head?.revision ?? revisionId(stack, saved);
+  const id = head?.revision ?? savedId;
   const live =
-    id === revisionId(stack, saved) ? saved : { ...saved, ray: undefined, container: undefined, ...head?.content };
+    !head || head.isLost || isSaved(head)
+      ? saved
+      : { ...saved, ray: undefined, container: undefined, ...head.content, restaged: undefined };
   const ranks = ranksOf(live);
   const onHead = facts.get(ranks[0]?.machine ?? "")?.records;
   if (!onHead) return saved;
@@ -40,15 +48,14 @@ export function observeGroup(saved: GroupInputs, facts: FactsByMachine, { stack 
   const front = port ? frontOn(onHead, port) : undefined;
   const hosts = observeHosts(live.hosts, facts, ({ records }, { rank }) => {
     const own = [recordsOf(records, "revision").find(({ revision }) => revision === id), groupOn(records, group)];
-    const states = [
-      ...own.map(stateOf),
-      port && rank === 0 ? stateOf(front).replace(/^missing$/, "its front is missing") : OK,
-    ];
+    const states = [...own.map(stateOf), port && rank === 0 ? stateOfFront(front) : OK];
     return { state: states.find((state) => state !== OK) ?? OK };
   });
+  // While the other stack's model is there, `up` leaves this one down. The survey warns of that.
+  const isDisplaced = !saved.takeOver && displacerOf(live, stack, all) !== undefined;
   const health = healthOf(
     head,
-    paused,
+    paused || isDisplaced,
     ranks.map(({ name }) => name),
     stack,
   );
@@ -66,6 +73,6 @@ export function observeGroup(saved: GroupInputs, facts: FactsByMachine, { stack 
     ...(saved.notify &&
       settings &&
       settings.notifyDigest !== contentKey({ notify: saved.notify }) && { notify: CHANGED }),
-    ...(front && front.secretsDigest !== frontDigest(saved) && { apiKey: CHANGED }),
+    ...(front?.secretsDigest && front.secretsDigest !== frontDigest(saved) && { apiKey: CHANGED }),
   };
 }

@@ -4,10 +4,12 @@ import type { LinkInputs, LinkInterface } from "../../core/inputs";
 import { mapValues } from "../../core/keys";
 import { interfacesOf } from "../../core/link/ranks";
 import { OK, recordsOf, stateOf } from "../../core/records";
+import type { Host } from "../../remote/host";
+import { ranksOf } from "../../core/serving/group";
 import { firewallWarnings } from "../../remote/host-firewalls";
 import { proveWithFullSizePing, type Planned, setAddresses } from "../../remote/link";
-import { observeHosts, type Resource } from "../resource";
-import { refuseWhileOthersServe } from "./host";
+import { observeHosts, type Operation, type Resource } from "../resource";
+import { refuseWhileOthersServe, retainedOn } from "../tenants";
 
 function liveInterface(facts: Facts, name: string, saved: LinkInterface): LinkInterface {
   const [record] = recordsOf(facts.records, "link");
@@ -23,6 +25,20 @@ const ownedOn = (inputs: LinkInputs, host: string): Planned =>
     ),
   );
 
+/** Those of the leaving hosts that lose their addresses. This throws if another stack's model needs one. */
+async function hostsToUnlink(operation: Operation): Promise<Host[]> {
+  const { leaving, owner } = operation;
+  const unlinked = leaving.map(async (host) => {
+    const records = await host.records();
+    const links = recordsOf(records, "claim").filter(({ kind }) => kind === "Link");
+    // As when the resource was renamed.
+    if (links.some(({ stack, name }) => stack !== owner.stack || name !== owner.name)) return [];
+    refuseWhileOthersServe(host, records, owner.stack);
+    return retainedOn(records, operation).some(({ content }) => ranksOf(content).length > 1) ? [] : [host];
+  });
+  return (await settleAll(unlinked)).flat();
+}
+
 export const link: Resource<LinkInputs> = {
   observe: (saved, facts) => ({
     hosts: observeHosts(saved.hosts, facts, (found, { interfaces }) => ({
@@ -32,6 +48,10 @@ export const link: Resource<LinkInputs> = {
       interfaces: mapValues(interfaces, (one, name) => liveInterface(found, name, one)),
     })),
   }),
+
+  async refuse(_, __, operation) {
+    await hostsToUnlink(operation);
+  },
 
   async apply(inputs, hosts, { progress, voice }) {
     const ends = hosts.flatMap((host) => interfacesOf(inputs, host.name).map((one) => ({ ...one, host })));
@@ -46,15 +66,7 @@ export const link: Resource<LinkInputs> = {
     for (const warning of await firewallWarnings(pairs)) voice.warn(warning);
   },
 
-  async release(_, { leaving, owner }) {
-    const stillLinked = await settleAll(
-      leaving.map(async (host) => {
-        const records = await host.records();
-        const claims = recordsOf(records, "claim").filter(({ kind }) => kind === "Link");
-        if (claims.length === 1) refuseWhileOthersServe(host, records, owner.stack);
-        return claims.length > 1; // as when the resource was renamed
-      }),
-    );
-    await setAddresses(new Map(leaving.filter((__, index) => !stillLinked[index]).map((host) => [host, {}])));
+  async release(_, operation) {
+    await setAddresses(new Map((await hostsToUnlink(operation)).map((host) => [host, {}])));
   },
 };

@@ -31,6 +31,7 @@ export class Inquiry {
   /** What this stack resolved a moving name to, on an earlier run. */
   pinned(name: string): string | undefined {
     const claims = [...this.facts.values()].flatMap(({ records }) => recordsOf(records, "claim"));
-    return claims.find(({ stack, pins }) => stack === this.fleet.access.stack && name in pins)?.pins[name];
+    const claim = claims.find(({ stack, pins }) => stack === this.fleet.stack && name in pins);
+    return claim?.pins[name] ?? this.notes.pinsInState[name];
   }
 }

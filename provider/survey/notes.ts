@@ -14,6 +14,12 @@ export interface WeightsSource {
 export class Notes {
   /** The ids that the refresh asked about. */
   readonly idsInState = new Set<string>();
+  /** What the state's resources resolved their moving names to, for when the hosts have lost that. */
+  readonly pinsInState: Record<string, string> = {};
+  hasSurveyed = false;
+  /** Whether the engine has compared a resource with its saved self, and so has a state. */
+  hasDiffed = false;
+  private readonly idsByUrn = new Map<string, string[]>();
   /** By the weights' key. */
   readonly weights = new Map<string, WeightsSource>();
   /** Every group that the program declares. */
@@ -21,6 +27,17 @@ export class Notes {
   waived: string[] = [];
   private readonly attachments = new Map<string, Attached>();
   private readonly said = new Set<string>();
+
+  foundInState(urn: string, id: string, pins: Record<string, string> = {}): void {
+    this.idsInState.add(id);
+    this.idsByUrn.set(urn, [...(this.idsByUrn.get(urn) ?? []), id]);
+    Object.assign(this.pinsInState, { ...pins, ...this.pinsInState });
+  }
+
+  /** With no refresh to go by, a state that has other resources is taken to have this one. */
+  isInState(urn: string, id: string): boolean {
+    return this.idsInState.size > 0 ? (this.idsByUrn.get(urn)?.includes(id) ?? false) : this.hasDiffed;
+  }
 
   attach(attached: Attached): Attachment {
     this.attachments.set(attached.digest, attached);

@@ -2,6 +2,7 @@ import { CHECKS } from "../../core/checks";
 import { isError, listFaults, OwnerError } from "../../core/errors";
 import { impactOf } from "../../core/impact";
 import { mapValues } from "../../core/keys";
+import { tokenFindings } from "../../core/runtime/git-token";
 import type { Surveyed, Wishes } from "../../core/survey";
 import type { Fleet } from "../../remote/fleet";
 import { realAddress } from "../../remote/ssh";
@@ -20,7 +21,9 @@ export async function survey(wishes: Wishes, fleet: Fleet, notes: Notes, voice: 
     fleet.firstFacts(),
     Promise.all(fleet.online.map((host) => realAddress(host.connection))),
   ]);
+  const stack = await fleet.identify();
   const inquiry = new Inquiry(fleet, facts, notes);
+  notes.hasSurveyed = true;
   notes.waived = wishes.waive;
   const faults = new Set<string>();
 
@@ -54,15 +57,21 @@ export async function survey(wishes: Wishes, fleet: Fleet, notes: Notes, voice: 
   const hosts = mapValues(Object.fromEntries(facts), ({ machine }, name) => {
     return { machine, address: addresses[[...facts.keys()].indexOf(name)] ?? name };
   });
-  const { stack } = fleet;
   const parts = { stack, hosts, link, runtimes, weights, uses: { ...wishes.borrowed?.runtimes, ...ownUses } };
   const surveyed = { ...parts, groups: await each(wishes.groups, (wish) => surveyGroup(wish, parts, inquiry)) };
   notes.groups = Object.values(surveyed.groups);
 
   const lacking = await each(weights, (inputs) => bytesLacking(inputs, inquiry));
-  const scene = { stack, facts, wishes, surveyed, lacking, checkpoints: notes.weights };
+  const { access } = fleet;
+  const naming = { stackName: access.stackName ?? access.stack, isRenamed: access.stackName !== undefined };
+  const hasOfflineHost = fleet.online.length < access.hosts.length;
+  const scene = { stack, ...naming, hasOfflineHost, facts, wishes, surveyed, lacking, checkpoints: notes.weights };
   await attempt(() => surveyServices(scene, inquiry));
-  const findings = [...inquiry.findings, ...CHECKS.flatMap((check) => check(scene))];
+  const findings = [
+    ...inquiry.findings,
+    ...tokenFindings(wishes.runtimes, access.gitToken),
+    ...CHECKS.flatMap((check) => check(scene)),
+  ];
   for (const finding of findings.filter(({ code }) => !wishes.waive.includes(code))) {
     const message = `${finding.message} [${finding.code}]`;
     if (isError(finding)) faults.add(message);

@@ -1,0 +1,44 @@
+import { DEFAULT_KEY, hostsOf, type Program, USUAL_SUPERVISION } from "./program";
+import type { Stack } from "./stack";
+
+/** Jest's own `expect` would take most of the time of thousands of cases, so it is asked only about a difference. */
+export function expectSame(found: unknown, wanted: unknown): void {
+  if (JSON.stringify(found) !== JSON.stringify(wanted)) expect(found).toEqual(wanted);
+}
+
+export const startsOf = ({ world }: Stack, name: string): number[] =>
+  world.serving.filter((model) => model.name === name).map(({ start }) => start);
+
+/** The stack's models serve as the program says, behind its key alone, and a preview finds nothing to do. */
+export async function expectConverged(stack: Stack, program: Program): Promise<void> {
+  const { world } = stack;
+  world.letTimePass();
+  expectSame(await stack.preview(program), []);
+  const enabled = Object.entries(program.models).filter(([, { enabled = true }]) => enabled);
+  const wanted = enabled.map(([name, { hosts = hostsOf(program), env, supervision }]) => {
+    const { minFreeMemoryGib } = { ...USUAL_SUPERVISION, ...supervision };
+    return `${name} on ${hosts[0]}, with ${env?.NOTE} and a floor of ${minFreeMemoryGib}`;
+  });
+  const found = world.serving
+    .filter((model) => model.stack === stack.access!.stack)
+    .map(({ name, head, env, settings }) => {
+      return `${name} on ${head}, with ${env.NOTE} and a floor of ${settings.minFreeMemoryGib}`;
+    });
+  expectSame(found.sort(), wanted.sort());
+  for (const [, { hosts = hostsOf(program), port = 8000 }] of enabled)
+    expectSame(world.host(hosts[0]!).askFront({ port, key: program.apiKey ?? DEFAULT_KEY }), { IPv4: 200, IPv6: 200 });
+}
+
+/** No proxy and no revision is on the hosts beside those of these programs. */
+export function expectNoStrays({ world }: Stack, ...programs: Program[]): void {
+  const models = programs.flatMap((program) =>
+    Object.values(program.models).map(({ hosts = hostsOf(program), port = 8000 }) => ({ hosts, port })),
+  );
+  for (const host of world.hosts) {
+    const ports = models.filter(({ hosts }) => hosts[0] === host.name).map(({ port }) => port);
+    expectSame([...host.proxies.keys()].sort(), [...new Set(ports)].sort());
+    const here = models.filter(({ hosts }) => hosts.includes(host.name));
+    const stopped = programs.some((program) => Object.values(program.models).some(({ enabled }) => enabled === false));
+    if (!stopped) expectSame(host.list("/var/lib/dgx-spark/revisions").length, here.length);
+  }
+}

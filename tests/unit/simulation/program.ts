@@ -1,0 +1,86 @@
+// The resources that the components declare for a stack, without the cost of Pulumi's SDK.
+import { linkSchema } from "../../../core/config/link";
+import { BASE_PACKAGES } from "../../../core/host-setup";
+import { mapValues } from "../../../core/keys";
+import { OK } from "../../../core/records";
+import type { Surveyed, Wishes } from "../../../core/survey";
+import { modelOf, runtimeOf } from "../support/config";
+import type { Loose } from "./host";
+
+export interface ModelSetting {
+  hosts?: string[];
+  port?: number;
+  share?: number;
+  weights?: string;
+  env?: Record<string, string>;
+  enabled?: boolean;
+  supervision?: Loose;
+  /** Pulumi's resource option. */
+  kept?: "protect" | "retainOnDelete";
+}
+
+export interface Program {
+  hosts?: string[];
+  /** What the cluster's stack was last surveyed as, for a stack that serves on its hosts. */
+  cluster?: Surveyed;
+  subnets?: string[];
+  version?: string;
+  apiKey?: string;
+  tlsCertificate?: string;
+  takeOver?: boolean;
+  models: Record<string, ModelSetting>;
+  /** Those that are declared only once the others have been applied. */
+  afterAwait?: string[];
+}
+
+export interface Declared {
+  /** As KIND::NAME. */
+  name: string;
+  inputs: Loose;
+}
+
+export const DEFAULT_KEY = "first-key";
+export const USUAL_SUPERVISION = modelOf({}).supervision;
+const RUNTIME = runtimeOf({ package: "0.33.0" });
+const LINK = linkSchema.parse({});
+
+export const hostsOf = (program: Program): string[] => program.hosts ?? ["a", "b"];
+
+export function wishesOf(program: Program): Wishes {
+  const { cluster, models, subnets, version = "0.33.0", takeOver = false } = program;
+  const all = hostsOf(program);
+  const groups = Object.entries(models).map(([name, { hosts = all, env = {}, enabled = true, ...more }]) => {
+    const { port = 8000, share = 0.4 } = more;
+    const split = { executor: "native", tensorParallel: hosts.length, pipelineParallel: 1 };
+    const args = { "gpu-memory-utilization": share };
+    const model = { ...split, names: [name], port, args, files: [], weights: name };
+    return [`Model ${name}`, { name, hosts, runtime: "default", env, model, enabled, takeOver }];
+  });
+  return {
+    link: cluster || all.length < 2 ? undefined : { hosts: all, settings: { ...LINK, subnets } },
+    runtimes: cluster ? {} : { default: { ...RUNTIME, package: { version }, hosts: all } },
+    weights: mapValues(models, ({ hosts = all, weights = "tiny" }) => ({ hosts, model: `/models/${weights}` })),
+    groups: Object.fromEntries(groups),
+    borrowed: cluster && { stack: "dev", link: cluster.link, runtimes: cluster.uses },
+    waive: ["unknown-flag"],
+  };
+}
+
+/** Each comes after those that it depends on. */
+export function resourcesOf(program: Program, surveyed: Surveyed): Declared[] {
+  const { cluster, models, apiKey = DEFAULT_KEY, tlsCertificate, takeOver = false } = program;
+  const hosts = Object.entries(cluster ? {} : surveyed.hosts).map(([name, { machine }]) => ({
+    name: `Host::${name}`,
+    inputs: { hosts: { [name]: { machine, state: OK } }, packages: BASE_PACKAGES, lentApiKey: apiKey },
+  }));
+  const link = !cluster && surveyed.link ? [{ name: "Link::link", inputs: surveyed.link }] : [];
+  const of = (kind: string, all: Record<string, Loose>) =>
+    Object.entries(all).map(([name, inputs]) => ({ name: `${kind}::${name}`, inputs }));
+  const served = mapValues(models, ({ enabled = true, supervision, kept }, name) => ({
+    ...surveyed.groups[`Model ${name}`],
+    ...{ enabled, takeOver, kept, health: OK, supervision: { ...USUAL_SUPERVISION, ...supervision } },
+    ...{ apiKey, tlsCertificate, tlsKey: tlsCertificate && "its key" },
+  }));
+  const all = [...hosts, ...link, ...of("Runtime", surveyed.runtimes), ...of("Weights", surveyed.weights)];
+  return JSON.parse(JSON.stringify([...all, ...of("Model", served)]));
+}

@@ -1,0 +1,152 @@
+// Pulumi's engine as the provider meets it: a refresh, the program's resources in order, and the Deletes last.
+import type { Access } from "../../../core/config/hosts";
+import type { Surveyed } from "../../../core/survey";
+import { changeOf, keptIdentity } from "../../../provider/diff";
+import type { Saved } from "../../../provider/lifecycle";
+import { Provider } from "../../../provider/provider";
+import { Fleet } from "../../../remote/fleet";
+import { type Declared, hostsOf, type Program, resourcesOf, wishesOf } from "./program";
+import { CutOff, World } from "./world";
+
+interface Entry extends Saved {
+  name: string;
+  /** It has been replaced, and is yet to be deleted. */
+  isReplaced?: boolean;
+}
+
+export interface Options {
+  /** As KIND::NAME. */
+  target?: string[];
+  replace?: string;
+  refresh?: boolean;
+  /** With Ctrl-C, unlike `kill -9`, the engine still hears what a Create had begun. */
+  hearsLastWords?: boolean;
+  isPreview?: boolean;
+}
+
+const DEPTH = ["Host", "Link", "Runtime", "Weights", "Model"];
+const depthOf = ({ name }: Entry) => DEPTH.indexOf(name.split("::")[0]!);
+const asSaved = <T>(value: T): T => JSON.parse(JSON.stringify(value));
+
+export class Stack {
+  state: Entry[] = [];
+  access?: Access;
+  surveyed?: Surveyed;
+  /** The warnings of the last run. */
+  warnings: string[] = [];
+  private readonly voice = {
+    status: () => undefined,
+    inform: () => undefined,
+    warn: (message: string) => void this.warnings.push(message),
+  };
+
+  constructor(
+    public world: World,
+    public name = "dev",
+  ) {}
+
+  copy(world: World): Stack {
+    return Object.assign(new Stack(world, this.name), { state: [...this.state], access: this.access });
+  }
+
+  private lifecycle(provider: Provider, name: string) {
+    return provider.lifecycle(`urn:pulumi:${this.name}::spark::dgxspark:index:${name}`, this.voice);
+  }
+
+  private async begin({ target, refresh = true }: Options): Promise<Provider | undefined> {
+    World.current = this.world;
+    this.warnings = [];
+    const provider = this.access && new Provider(new Fleet(this.access));
+    if (!provider || !refresh) return provider;
+    const refreshed = this.state.map(async (entry) => {
+      if (target && !target.includes(entry.name)) return [entry];
+      const live = await this.lifecycle(provider, entry.name).read(entry);
+      return live ? [{ ...entry, ...asSaved(live) }] : [];
+    });
+    this.state = (await Promise.all(refreshed)).flat();
+    return provider;
+  }
+
+  private async apply(provider: Provider, { name, inputs }: Declared, options: Options): Promise<string[]> {
+    const { isPreview = false } = options;
+    const old = this.state.find((entry) => entry.name === name && !entry.isReplaced);
+    const lifecycle = this.lifecycle(provider, name);
+    const asDiff = async () => changeOf(old!.inputs, await lifecycle.comparable(old!, inputs));
+    const change = !old ? "create" : options.replace === name ? "replace" : await asDiff();
+    const save = (entry: Omit<Saved, "inputs">) => {
+      const before = change === "replace" ? [{ ...old!, isReplaced: true }] : [];
+      this.state = [...this.state.filter((one) => one !== old), ...before, asSaved({ ...entry, name, inputs })];
+    };
+    if (change === "same") save(old!);
+    else if (change === "update") save({ id: old!.id, outputs: await lifecycle.update(old!, inputs, isPreview) });
+    else {
+      await lifecycle.create(inputs, isPreview).then(save, (fault) => {
+        if (lifecycle.begun && (options.hearsLastWords || !this.world.isCutOff)) save(lifecycle.begun);
+        throw fault;
+      });
+    }
+    return change === "same" ? [] : [`${change} ${name}`];
+  }
+
+  private async delete(provider: Provider, doomed: Entry[], { target, isPreview }: Options): Promise<string[]> {
+    const wanted = doomed.filter(({ name }) => target?.includes(name) ?? true);
+    const protectedOne = wanted.find(({ inputs }) => inputs.kept === "protect");
+    if (protectedOne) throw new Error(`${protectedOne.name} cannot be deleted because it is protected.`);
+    for (const entry of isPreview ? [] : wanted.toSorted((a, b) => depthOf(b) - depthOf(a))) {
+      if (entry.inputs.kept !== "retainOnDelete") await this.lifecycle(provider, entry.name).delete(entry);
+      this.state = this.state.filter((one) => one !== entry);
+    }
+    return wanted.map(({ name }) => `delete ${name}`);
+  }
+
+  /** Gives the steps that it took. */
+  async up(program: Program, options: Options = {}): Promise<string[]> {
+    const refreshed = await this.begin(options);
+    const hosts = hostsOf(program).map((name) => ({ name, address: name, offline: false }));
+    const given = { stack: `spark/${this.name}`, hosts, mirrors: {} };
+    const access = { ...given, ...keptIdentity(this.access ?? {}, given) } as Access;
+    // The engine starts another provider for a config that has changed.
+    const isSame = JSON.stringify(access) === JSON.stringify(this.access);
+    const provider = isSame ? refreshed! : new Provider(new Fleet((this.access = access)));
+    const early = Object.entries(program.models).filter(([name]) => !program.afterAwait?.includes(name));
+    const stages = program.afterAwait ? [{ ...program, models: Object.fromEntries(early) }, program] : [program];
+    const [declared, steps] = [new Set<string>(), [] as string[]];
+    for (const stage of stages) {
+      this.surveyed = asSaved(await provider.survey(wishesOf(stage), this.voice));
+      for (const resource of resourcesOf(stage, this.surveyed).filter(({ name }) => !declared.has(name))) {
+        declared.add(resource.name);
+        if (options.target?.includes(resource.name) ?? true)
+          steps.push(...(await this.apply(provider, resource, options)));
+      }
+    }
+    const doomed = this.state.filter(({ name, isReplaced }) => isReplaced || !declared.has(name));
+    return [...steps, ...(await this.delete(provider, doomed, options))];
+  }
+
+  /** The steps that an `up` would take. */
+  async preview(program: Program): Promise<string[]> {
+    const [trial, { steps }] = [this.copy(this.world), this.world];
+    const planned = await trial.up(program, { isPreview: true });
+    if (this.world.steps !== steps) throw new Error("A preview changed a host.");
+    this.warnings = trial.warnings;
+    return planned;
+  }
+
+  async destroy(options: Options = {}): Promise<void> {
+    const provider = await this.begin(options);
+    if (provider) await this.delete(provider, this.state, options);
+  }
+
+  /** Runs it up to that many steps on the hosts, and says whether there were more. */
+  async cutOff(steps: number, run: () => Promise<unknown>): Promise<boolean> {
+    this.world.limit = this.world.steps + steps;
+    const fault = await run().then(
+      () => undefined,
+      (error: Error) => error,
+    );
+    const { isCutOff } = this.world;
+    Object.assign(this.world, { limit: Infinity, isCutOff: false });
+    if (isCutOff && fault && !(fault instanceof CutOff) && fault.constructor.name !== "OwnerError") throw fault;
+    return isCutOff;
+  }
+}

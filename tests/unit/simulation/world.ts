@@ -1,0 +1,101 @@
+// Hosts in memory, in place of the SSH sessions that the provider opens. A test file that uses it mocks with `MOCKS`.
+import { OwnerError } from "../../../core/errors";
+import { type Loose, MemoryHost } from "./host";
+import { serving, superviseOnce } from "./supervisors";
+
+export class CutOff extends OwnerError {}
+
+const READS = new Set([
+  "facts",
+  "records",
+  "machine",
+  "listFolder",
+  "bytesAtHand",
+  "isJobRunning",
+  "readJournal",
+  "neighbours",
+]);
+const FOLDER = [{ path: "config.json", size: 2, time: "1" }];
+
+export class World {
+  static current: World;
+  /** The calls so far that can change something or let time pass, and the steps within them. */
+  steps = 0;
+  /** The run is cut off once it has made this many. */
+  limit = Infinity;
+  isCutOff = false;
+  now = 1e12;
+
+  constructor(readonly hosts = ["a", "b"].map((name) => new MemoryHost(name))) {}
+
+  copy(): World {
+    return new World(this.hosts.map((host) => host.copy()));
+  }
+
+  host(name: string): MemoryHost {
+    return this.hosts.find((host) => host.name === name)!;
+  }
+
+  get serving(): Loose[] {
+    return serving(this.hosts);
+  }
+
+  leftovers(): string[] {
+    return this.hosts.flatMap((host) => host.leftovers().map((one) => `${host.name}: ${one}`));
+  }
+
+  /** The hosts do what they would with nobody connected. */
+  letTimePass(): this {
+    for (const host of this.hosts) host.undoNetwork();
+    for (let round = 0; round < 3; round++) superviseOnce(this.hosts);
+    return this;
+  }
+
+  private step(): void {
+    if (this.steps >= this.limit) this.isCutOff = true;
+    if (this.isCutOff) throw new CutOff("The run was cut off.");
+    this.steps++;
+  }
+
+  call(name: string, call: string, args: Loose): unknown {
+    const isRead = READS.has(call) || (call === "run" && ["cat", "test", "ping", "docker"].includes(args.argv[0]));
+    if (this.isCutOff || !isRead) this.step();
+    const host = this.host(name);
+    host.betweenSteps = () => this.step();
+    if (call === "revision") superviseOnce(this.hosts);
+    if (call === "records") return host.inventory(args);
+    if (call === "listFolder") return { path: args.path, files: FOLDER, config: null };
+    if (call === "neighbours") {
+      const heard = (on: string) =>
+        this.hosts.flatMap((other) => (other === host ? [] : `machine-of-${other.name}/${on}`));
+      return Object.fromEntries(args.interfaces.map((on: string) => [on, heard(on)]));
+    }
+    if (call === "bytesAtHand") return 0;
+    if (call === "readJournal") return "";
+    if (call === "lock" || call === "installAgent") return null;
+    if (call === "interruptRevision") {
+      for (const one of this.hosts) one.ranks.delete(args.revision);
+      return host.write(args as never);
+    }
+    if (!(call in host)) throw new Error(`No host in memory answers ${call}.`);
+    return (host as Loose)[call](args) ?? null;
+  }
+}
+
+class Session {
+  readonly isOpen = true;
+  constructor(private readonly connection: { address: string }) {}
+  call = async (call: string, args: Loose) => World.current.call(this.connection.address, call, args);
+  close(): void {}
+}
+
+/** Waiting costs nothing, and moves the clock. */
+async function setTimeout(milliseconds: number): Promise<void> {
+  if ((World.current.now += milliseconds) > 1e12 + 3600e3) throw new Error("The run waited for an hour.");
+}
+
+export const MOCKS = {
+  session: () => ({ ...jest.requireActual("../../../remote/session"), Session }),
+  ssh: () => ({ realAddress: async ({ address }: Loose) => address }),
+  timers: () => ({ setTimeout }),
+};
