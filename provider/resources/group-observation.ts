@@ -1,5 +1,6 @@
 import type { GroupInputs } from "../../core/inputs";
 import { contentKey } from "../../core/keys";
+import { NOBODY } from "../../core/lost-records";
 import { OK, type Owner, recordsOf, stateOf } from "../../core/records";
 import { frontDigest } from "../../core/serving/front";
 import { groupId, ranksOf, revisionId } from "../../core/serving/group";
@@ -59,7 +60,10 @@ export function observeGroup(saved: GroupInputs, facts: FactsByMachine, { stack 
     ranks.map(({ name }) => name),
     stack,
   );
-  const hasLeftover = !paused && revisions.some(({ revision }) => revision !== id);
+  const beside = ranks.flatMap(({ machine }) => recordsOf(facts.get(machine)?.records ?? [], "revision"));
+  const hasLeftover =
+    (!paused && revisions.some(({ revision }) => revision !== id)) ||
+    beside.some(({ owner }) => owner.stack === NOBODY.stack);
   const settings = groupOn(onHead, group);
   const { enabled = saved.enabled, ...supervision } = settings?.settings ?? {};
   return {

@@ -195,10 +195,10 @@ export class Switch {
     const own = await this.ownRevisions();
     const isWanted = ({ record }: revisions.Placed): boolean => record.revision === this.id;
     await revisions.retireRevisions(own.filter(isWanted), displacer);
-    await clearAway(
-      own.filter((one) => !isWanted(one)),
-      this.hosts,
+    const halfStaged = (await revisions.revisionsOn(this.hosts)).filter(
+      ({ record }) => record.owner.stack === NOBODY.stack,
     );
+    await clearAway([...own.filter((one) => !isWanted(one)), ...halfStaged], this.hosts);
   }
 
   private async goBack(outcome: RevisionStatus, predecessors: revisions.Placed[]): Promise<never> {

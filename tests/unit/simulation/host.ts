@@ -253,7 +253,7 @@ export class MemoryHost {
         addr_info: on(ifname).map(([local, prefix]) => ({ family: "inet", local, prefixlen: Number(prefix) })),
       })),
       netplan: this.files.has(NETPLAN_FILE) ? { [NETPLAN_FILE]: this.files.get(NETPLAN_FILE) } : {},
-      listeners: ports.map((port) => ({ port, users: 'users:(("ours",pid=7,fd=3))' })),
+      listeners: ports.map((port) => ({ port, users: 'users:(("ours",pid=7,fd=3))', isRank: !this.proxies.has(port) })),
       records: this.inventory(),
       jobs: [...this.jobs].filter(([, { outcome }]) => !outcome).map(([name]) => name),
     };
