@@ -1,6 +1,6 @@
 // A stack that the last release converged, under the working tree.
 import { join } from "node:path";
-import { builtRelease } from "../lab/release";
+import { builtRelease, forRelease } from "../lab/release";
 import { sh as locally } from "../lab/shell";
 import { checkout } from "../lab/state";
 import { Api, STAND_IN_ANSWER } from "./support/api";
@@ -22,6 +22,7 @@ beforeAll(async () => {
   hosts = await freshHosts(2);
   project = new Project(undefined, release);
   stack = await Stack.serving(hosts, { args: { "max-model-len": 4096 } }, project);
+  stack.config = forRelease(stack.config);
   await stack.up();
   before = {
     ranks: await api.incarnation(),

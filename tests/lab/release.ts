@@ -8,6 +8,12 @@ import { checkout } from "./state";
 
 export const RELEASE = "3f1ecdbf22f496349a82279930296b03c906f83b";
 
+/** Takes out of a lab's config the keys that the release does not know. */
+export function forRelease<Config extends { mirrors?: object }>(config: Config): Config {
+  const { flashinfer, ...mirrors } = (config.mirrors ?? {}) as Record<string, string>;
+  return config.mirrors ? { ...config, mirrors } : config;
+}
+
 /** The folder of that commit, compiled. It runs on this checkout's npm packages. */
 export async function builtRelease(commit = RELEASE): Promise<string> {
   const found = await attempt(["git", "cat-file", "-e", `${commit}^{commit}`], { cwd: checkout });

@@ -11,12 +11,19 @@ import { commitTree, createRepo, git, gitEnv } from "./git";
 import { madeUpModels } from "./made-up-models";
 import { pinnedWheels, rayWheel, runPacker, runTool } from "./wheels";
 
-const MADE_UP_WHEELS = [
+const KERNELS = ["flashinfer-jit-cache-sm100a", "flashinfer-jit-cache-sm120f"];
+
+const MADE_UP_WHEELS: { index: string; source: string; project: string; version: string; requires?: string[] }[] = [
   { index: "torch", source: "torch", project: "torch", version: "2.14.0+cu130" },
   // A trap: like PyPI's on some platforms, this one has no CUDA.
   { index: "pypi", source: "torch", project: "torch", version: "2.14.0" },
   { index: "pypi", source: "flashinfer", project: "flashinfer-python", version: "0.7.2" },
   { index: "pypi", source: "flashinfer", project: "flashinfer-python", version: "0.7.3" },
+  // Precompiled kernels, for 0.7.2 alone.
+  ...["flashinfer-jit-cache", ...KERNELS].map((project) => ({
+    ...{ index: "flashinfer", source: project.replaceAll("-", "_"), project, version: "0.7.2+cu130" },
+    requires: KERNELS.includes(project) ? [] : KERNELS,
+  })),
 ];
 
 export async function standInContent(): Promise<Catalog> {
@@ -31,6 +38,7 @@ export async function standInContent(): Promise<Catalog> {
     indexes: {
       "stand-in/pypi": [pinned, ray, join(madeUp, "pypi"), await prebuiltWheel(repo)],
       "stand-in/torch": [join(madeUp, "torch")],
+      "stand-in/flashinfer": [join(madeUp, "flashinfer")],
     },
     repos: { "vllm-stand-in": repo },
     models,
@@ -45,9 +53,16 @@ export async function madeUpTorch(): Promise<string> {
 function madeUpWheels(): Promise<string> {
   const recipe = [MADE_UP_WHEELS, fingerprint("made-up", "packing/pack_made_up.py", "packing/wheel_writer.py")];
   return cached("made-up-wheels", recipe, "packing the made-up wheels", async (dir) => {
-    for (const { index, source, project, version } of MADE_UP_WHEELS) {
+    for (const { index, source, project, version, requires = [] } of MADE_UP_WHEELS) {
       await mkdir(join(dir, index), { recursive: true });
-      await runPacker("pack_made_up.py", join(__dirname, "made-up", source), project, version, join(dir, index));
+      await runPacker(
+        "pack_made_up.py",
+        join(__dirname, "made-up", source),
+        project,
+        version,
+        join(dir, index),
+        ...requires,
+      );
     }
   });
 }

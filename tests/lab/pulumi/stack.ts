@@ -26,6 +26,7 @@ export function labConfig(hostNames: string[]) {
     mirrors: {
       pypi: `${serversUrl}/stand-in/pypi/simple`,
       torch: `${serversUrl}/stand-in/torch/simple`,
+      flashinfer: `${serversUrl}/stand-in/flashinfer/simple`,
       hub: `${serversUrl}/hub`,
     },
     runtimes: { default: { source: { repo: `${serversUrl}/git/vllm-stand-in.git`, ref: "v0.33.0" } } },
