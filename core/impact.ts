@@ -7,6 +7,7 @@ import { runtimeTree, weightsTree } from "./layout";
 import { duration, gigabytes } from "./quantities";
 import { OK, type Owner, stateOf, treeRecord } from "./records";
 import { planBuild } from "./runtime/build-plan";
+import { mustRebuild } from "./runtime/toolkit";
 import { describeOwner, groupId } from "./serving/group";
 import { standingRevisions } from "./serving/tenancy";
 
@@ -37,7 +38,10 @@ function ofModelsThatYield(name: string, runtime: RuntimeInputs, scene: Scene): 
 function ofRuntimes(scene: Scene): string[] {
   return byContent(scene.surveyed.runtimes).flatMap(([name, runtime]) => {
     const { key, hosts, source, image } = runtime;
-    const { isMade, lacking, bytes } = holding(runtimeTree(key), hosts, scene);
+    const anew = { isMade: false, lacking: Object.keys(hosts), bytes: 0 };
+    const { isMade, lacking, bytes } = mustRebuild(runtime, scene.facts)
+      ? anew
+      : holding(runtimeTree(key), hosts, scene);
     if (lacking.length === 0) return [];
     if (isMade) return [`Runtime ${name}: up to ${gigabytes(bytes)} is copied to ${lacking.join(", ")}.`];
     const making = source
@@ -58,8 +62,16 @@ function ofWeights(scene: Scene): string[] {
     if (lacking.length === 0) return [];
     const bytes = Object.keys(hosts).map((host) => bytesToGet(host, key, scene));
     const downloaded = isMade || pathOnHost(model) ? 0 : Math.min(...bytes);
-    const copied = bytes.reduce((sum, one) => sum + one, 0) - downloaded;
-    return [`Weights ${name}: ${gigabytes(downloaded)} is downloaded, and ${gigabytes(copied)} copied over the link.`];
+    // A file in the owner's folder is copied unless it can be given a second name.
+    const folder = isMade ? undefined : pathOnHost(model);
+    const holder = folder && (folder.host ?? [...scene.facts.keys()][0]);
+    const stored = holder && holder in hosts ? bytesToGet(holder, key, scene) : 0;
+    const copied = bytes.reduce((sum, one) => sum + one, 0) - downloaded - stored;
+    const first =
+      stored > 0
+        ? `${gigabytes(stored)} is copied from its folder on ${holder}`
+        : `${gigabytes(downloaded)} is downloaded`;
+    return [`Weights ${name}: ${first}, and ${gigabytes(copied)} copied over the link.`];
   });
 }
 

@@ -14,6 +14,7 @@ import { OwnerError } from "../core/errors";
 import type { Wishes } from "../core/survey";
 import type { StackAccess } from "../remote/host";
 import { changeOf, differingInputs, keptIdentity } from "./diff";
+import { KnownSecrets } from "./known-secrets";
 import type { Lifecycle } from "./lifecycle";
 import type { Provider } from "./provider";
 import type { Voice } from "./resource";
@@ -22,11 +23,16 @@ import { type Properties, revealed } from "../core/secrets";
 const engineAddress = process.argv.at(-1) ?? "";
 const parent = process.ppid;
 const engine = new EngineClient(engineAddress, grpc.credentials.createInsecure());
+const secrets = new KnownSecrets();
 const logging = new Set<Promise<unknown>>();
 
 function voiceOf(urn: string): Voice {
   const log = (severity: LogSeverity, message: string, ephemeral: boolean): void => {
-    const request = new LogRequest().setSeverity(severity).setMessage(message).setUrn(urn).setEphemeral(ephemeral);
+    const request = new LogRequest()
+      .setSeverity(severity)
+      .setMessage(secrets.redacted(message))
+      .setUrn(urn)
+      .setEphemeral(ephemeral);
     const sent: Promise<unknown> = new Promise((done) => engine.log(request, done)).then(() => logging.delete(sent));
     logging.add(sent);
   };
@@ -37,7 +43,7 @@ function voiceOf(urn: string): Voice {
   };
 }
 
-const fromStruct = (struct: Struct | undefined): Properties => struct?.toJavaScript() ?? {};
+const fromStruct = (struct: Struct | undefined): Properties => secrets.noted(struct?.toJavaScript() ?? {});
 /** Through JSON, since an `undefined` anywhere would fail the call after its work was done. */
 const toStruct = (value: object): Struct =>
   Struct.fromJavaScript(JSON.parse(JSON.stringify(value)) as Record<string, never>);
@@ -49,7 +55,7 @@ cancelled.catch(() => undefined);
 
 /** An error with these details has the engine save the resource all the same. */
 function savingPartialState({ id, outputs }: NonNullable<Lifecycle["begun"]>, message: string): grpc.Metadata {
-  const partial = new pb.ErrorResourceInitFailed().setId(id).setProperties(toStruct(outputs));
+  const partial = new pb.ErrorResourceInitFailed().setId(id).setProperties(toStruct(secrets.marked(outputs)));
   const detail = new Any();
   detail.pack(partial.setReasonsList(["It was interrupted."]).serializeBinary(), "pulumirpc.ErrorResourceInitFailed");
   const status = new Status().setCode(grpc.status.UNKNOWN).setMessage(message).setDetailsList([detail]);
@@ -70,7 +76,9 @@ function handle<Request extends object, Response>(
       .then(
         (response) => reply(null, response),
         (fault: Error) => {
-          const details = fault instanceof OwnerError ? fault.message : (fault.stack ?? fault.message);
+          const details = secrets.redacted(
+            fault instanceof OwnerError ? fault.message : (fault.stack ?? fault.message),
+          );
           const begun = creations.get(request)?.begun;
           reply({ code: grpc.status.UNKNOWN, details, metadata: begun && savingPartialState(begun, details) });
         },
@@ -128,7 +136,8 @@ const handlers: Partial<IResourceProviderServer> = {
     const wishes = JSON.parse(String(fromStruct(request.getArgs()).wishes)) as Wishes;
     const answer = await provider.survey(wishes, voiceOf("")).then(
       (surveyed) => ({ surveyed: JSON.stringify(surveyed) }),
-      (fault: unknown) => (fault instanceof OwnerError ? { refusal: fault.message } : Promise.reject(fault as Error)),
+      (fault: unknown) =>
+        fault instanceof OwnerError ? { refusal: secrets.redacted(fault.message) } : Promise.reject(fault as Error),
     );
     return new pb.InvokeResponse().setReturn(toStruct(answer));
   }),
@@ -136,7 +145,7 @@ const handlers: Partial<IResourceProviderServer> = {
     const lifecycle = provider.lifecycle(request.getUrn(), voiceOf(request.getUrn()));
     creations.set(request, lifecycle);
     const { id, outputs } = await lifecycle.create(fromStruct(request.getProperties()), request.getPreview());
-    return new pb.CreateResponse().setId(id).setProperties(toStruct(outputs));
+    return new pb.CreateResponse().setId(id).setProperties(toStruct(secrets.marked(outputs)));
   }),
   read: handle(async (request) => {
     const saved = {
@@ -146,7 +155,10 @@ const handlers: Partial<IResourceProviderServer> = {
     };
     const live = await provider.lifecycle(request.getUrn(), voiceOf(request.getUrn())).read(saved);
     if (!live) return new pb.ReadResponse();
-    return new pb.ReadResponse().setId(live.id).setInputs(toStruct(live.inputs)).setProperties(toStruct(live.outputs));
+    return new pb.ReadResponse()
+      .setId(live.id)
+      .setInputs(toStruct(secrets.marked(live.inputs, saved.inputs)))
+      .setProperties(toStruct(secrets.marked(live.outputs)));
   }),
   update: handle(async (request) => {
     const saved = {
@@ -156,7 +168,7 @@ const handlers: Partial<IResourceProviderServer> = {
     };
     const lifecycle = provider.lifecycle(request.getUrn(), voiceOf(request.getUrn()));
     const outputs = await lifecycle.update(saved, fromStruct(request.getNews()), request.getPreview());
-    return new pb.UpdateResponse().setProperties(toStruct(outputs));
+    return new pb.UpdateResponse().setProperties(toStruct(secrets.marked(outputs)));
   }),
   delete: handle(async (request) => {
     const saved = {

@@ -82,7 +82,7 @@ export interface Calls {
     files: (WeightsFile & { time: string })[];
     config: string | null;
   };
-  bytesAtHand(args: { tree: string; model: string; files: WeightsFile[] }): number;
+  bytesAtHand(args: { tree: string; model: string; files: WeightsFile[]; folder?: string }): number;
   vitals(args: { ports: number[] }): Vitals;
   readJournal(args: { arguments: string[]; width: number }): string;
   runGuest(args: Guest & { terminal: [rows: number, columns: number] | null }): null;

@@ -50,7 +50,7 @@ export async function survey(wishes: Wishes, fleet: Fleet, notes: Notes, voice: 
 
   const [link, runtimes, weights] = await Promise.all([
     attempt(() => (wishes.link ? surveyLink(wishes.link, inquiry) : wishes.borrowed?.link)),
-    each(wishes.runtimes, (wish) => surveyRuntime(wish, inquiry)),
+    each(wishes.runtimes, (wish) => surveyRuntime(wish, inquiry, Object.values(wishes.runtimes))),
     each(wishes.weights, (wish) => surveyWeights(wish, inquiry)),
   ]);
   const ownUses = await each(wishes.runtimes, (wish, name) => runtimes[name] && runtimeUse(runtimes[name], wish));

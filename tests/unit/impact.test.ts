@@ -64,6 +64,13 @@ describe("weights", () => {
     expect(about("Weights", inFolder)).toEqual(told("0 MB", "4.0 GB"));
   });
 
+  test("in a folder whose files cannot be linked cost their copy into the store", () => {
+    const inFolder = new Cluster().wantWeights("main", { model: `${WORKER}:/models/qwen` });
+    expect(about("Weights", inFolder)).toEqual([
+      `Weights main: 4.0 GB is copied from its folder on ${WORKER}, and 4.0 GB copied over the link.`,
+    ]);
+  });
+
   test("are downloaded by the host that lacks least", () => {
     const cluster = new Cluster();
     cluster.lacking.main![WORKER] = 3e8;
