@@ -5,11 +5,11 @@ import type { ModelExpander } from "../core/config/cluster";
 import { flagName } from "../core/config/flags";
 import { hubAddress } from "../core/config/hub-address";
 import { suggestion, typeOf } from "../core/config/problems";
-import { partsOfRef } from "../core/config/scalars";
+import { LIMITS, partsOfRef } from "../core/config/scalars";
 import { OwnerError } from "../core/errors";
 import { PACKAGE_ROOT } from "../core/package";
 import { readText } from "./attachments";
-import { keepNamesAsTyped, parseYaml, slipIn, warnOfMisreadings } from "./typed-yaml";
+import { keepNamesAsTyped, parseYaml, slipIn, valueOfYaml, warnOfMisreadings } from "./typed-yaml";
 
 export type Keys = Record<string, unknown>;
 
@@ -61,7 +61,7 @@ function readModelFile(path: string): Keys {
     const document = parseYaml(text);
     keepNamesAsTyped(document);
     warnOfMisreadings(document, path);
-    keys = document.toJS();
+    keys = valueOfYaml(document, 2 * LIMITS.fileBytes);
   } catch (fault) {
     throw new OwnerError(`uses ${path}, which is not valid YAML: ${(fault as Error).message.split("\n")[0]}`);
   }
@@ -102,8 +102,8 @@ function withRevisionApart(keys: Keys): Keys {
 
 function mergeByKey(under: unknown, over: unknown, spelling: (key: string) => string): unknown {
   if (!isKeys(under) || !isKeys(over)) return over === undefined ? under : over;
-  const replaced = Object.keys(over).map(spelling);
-  const kept = Object.entries(under).filter(([key]) => !replaced.includes(spelling(key)));
+  const replaced = new Set(Object.keys(over).map(spelling));
+  const kept = Object.entries(under).filter(([key]) => !replaced.has(spelling(key)));
   return { ...Object.fromEntries(kept), ...over };
 }
 

@@ -34,10 +34,11 @@ async function readInput(file: string): Promise<string> {
 export const importCommand = new Command("import")
   .description("print a model file made from a recipe of eugr's or sparkrun's, a script or a command line")
   .argument("<file>", "the recipe or script, or - for standard input")
+  .option("--env-file <path>", "variables that are set when you start it, as lines of NAME=VALUE")
   .addHelpText("after", EXAMPLES)
-  .action(async (file: string) => {
+  .action(async (file: string, { envFile }: { envFile?: string }) => {
     if (file === "-" && process.stdin.isTTY) console.error("Paste the command or recipe, then press Ctrl-D.");
-    const { yaml, remarks } = await importModel(await readInput(file), resolve(dirname(file)));
+    const { yaml, remarks } = await importModel(await readInput(file), resolve(dirname(file)), envFile);
     process.stdout.write(yaml);
     for (const remark of remarks) console.error(remark);
   });

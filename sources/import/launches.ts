@@ -2,6 +2,7 @@ import { posix } from "node:path";
 import { dockerCall } from "./docker";
 import { otherEngineOf } from "./engines";
 import { clusterLaunch } from "./eugr";
+import { setOwn } from "./own-keys";
 import { append, bareSetting, type Launch, leftOut, type Setting } from "./setting";
 import { type Reading, Shell } from "./shell";
 import { isUnknown } from "./unknown";
@@ -13,11 +14,18 @@ const SHELL = /^(ba|z|da)?sh$/;
 const PASSES_ON = /^(ssh|tmux|screen|su|eval|runuser)$/;
 const PREPARES =
   /^(pip3?|uv|apt|apt-get|sed|patch|cp|ln|git|wget|source|\.|ray|sysctl|ulimit|nvidia-smi|hf|.*\.(sh|py))$/;
+/** Every program that can lead to a start of vLLM matches. */
+const MAY_LEAD_ON = /vllm|docker|podman|(sh|tmux|screen|su|eval|runuser|cat|tee)$/i;
+const INTERPRETER = /^(python[\d.]*|(ba|z|da)?sh)$/;
 const USES_THE_SERVER = /^(curl|wget|tee|echo|vllm|python3?|uvx?|lm.eval)$/;
 const SERVER_MODULE = /^vllm\.entrypoints\.(openai\.|launchers\.)?api_server/;
 const VLLM_FLAG = /^--(model|max.model.len|gpu.memory.utilization|tensor.parallel.size|served.model.name)(=|$)/;
 
 type Call = { rest: string[]; setting: Setting; input?: string };
+
+/** What it costs to copy, in characters. */
+const sizeOf = ({ env, volumes, ports, mods, remarks }: Setting): number =>
+  20 * (Object.keys(env).length + Object.keys(ports).length + volumes.length + mods.length) + remarks.join("").length;
 
 /** Finds every start of vLLM in a script, through whatever prefixes, shells and containers lead to it. */
 export class LaunchFinder {
@@ -37,9 +45,12 @@ export class LaunchFinder {
   constructor(readonly reading: Reading) {}
 
   readScript(text: string, around: Setting, parameters?: string[]): void {
-    new Shell(text, around.env, this.reading, ({ words, env, input, fault }) => {
+    new Shell(text, around, this.reading, ({ words, env, input, fault, isCaptured }) => {
+      // As in `ID=$(docker run -d …)`. Other commands in there only ask something.
+      if (isCaptured && !MENTIONS_LAUNCH.test(words.join(" "))) return;
       const entered = around.isContained ? undefined : this.entered;
-      const setting = { ...(entered ?? around), env: { ...entered?.env, ...env }, fault: fault ?? around.fault };
+      const all = words.some((word) => MAY_LEAD_ON.test(word)) ? { ...entered?.env, ...env() } : {};
+      const setting = { ...(entered ?? around), env: all, fault: fault ?? around.fault };
       const before = this.launches.length;
       const isRead = this.readCommand(words, setting, input);
       if (!isRead && this.isAfterLaunch && !USES_THE_SERVER.test(words[0] ?? "")) {
@@ -53,16 +64,24 @@ export class LaunchFinder {
   readCommand(words: string[], around: Setting, input?: string): boolean {
     const first = posix.basename(words.find((word) => word !== "sudo") ?? "");
     const setting = { ...around, env: { ...around.env } };
+    this.reading.budget.spend(sizeOf(setting) + words.length);
     for (const [index, word] of ONLY_MENTIONS.test(first) ? [] : words.slice(0, 64).entries()) {
       const [, name, value = ""] = /^([A-Za-z_]\w*)=(.*)$/s.exec(word) ?? [];
-      if (name) this.reading.assigned.set(name, (setting.env[name] = value));
-      else if (this.readProgram(word, { rest: words.slice(index + 1), setting, input })) return true;
+      if (name) {
+        setOwn(setting.env, name, value);
+        this.reading.assigned.set(name, value);
+      } else if (this.readProgram(word, { rest: words.slice(index + 1), setting, input })) return true;
     }
     const isEngine = (word: string): boolean => !/[\s=]/.test(word) && !!otherEngineOf(posix.basename(word));
     const engine = ONLY_MENTIONS.test(first) || /^(pip3?|cd|apt.*)$/.test(first) ? undefined : words.find(isEngine);
     if (engine) this.otherEngines.add(otherEngineOf(engine) ?? "");
     else if (/^(cat|tee)$/.test(first) && input?.includes("vllm serve")) this.readScript(input, around);
     else if (PREPARES.test(first)) this.preparations.add(first);
+    else if (INTERPRETER.test(first)) {
+      const script = words.find((word) => /^[^\s-]\S*\.(sh|py)$/.test(word));
+      // On a host, a line of Python more often asks than changes.
+      if (script ?? around.isContained) this.preparations.add(script ?? first);
+    }
     return false;
   }
 
@@ -98,19 +117,26 @@ export class LaunchFinder {
     const isWrapped = rest.slice(0, Math.max(at, 0)).some((word) => SHELL.test(word) || /^(docker|vllm)$/.test(word));
     const script = at < 0 ? input : /^(ssh|eval)$/.test(program) ? rest.slice(at).join(" ") : rest[at];
     if (script === undefined || isWrapped) return false;
-    this.readScript(script, program === "ssh" ? bareSetting() : setting);
+    this.readScript(script, program === "ssh" ? { ...bareSetting(), isRemote: true } : setting);
     return true;
   }
 
   private readDocker({ rest, setting: outer, input }: Call): boolean {
     const [verb, ...words] = rest[0] === "container" ? rest.slice(1) : rest;
+    if (verb === "compose" && words.includes("up")) this.elsewhere = "a Compose file";
     if (verb !== "run" && verb !== "create" && verb !== "exec") return verb !== undefined;
     const inside = (target: string): Setting => ({
       ...(verb === "exec" ? this.container(target) : { ...bareSetting(), image: target }),
       isContained: true,
       fault: outer.fault,
     });
-    const { setting, name, entrypoint, target, command, isInteractive } = dockerCall(words, outer.env, inside);
+    const { setting, name, entrypoint, target, command, isInteractive } = dockerCall(
+      words,
+      outer.env,
+      inside,
+      (path) => (outer.isRemote ? undefined : this.envFile(path)),
+    );
+    this.reading.budget.spend(sizeOf(setting) + this.containers.length);
     for (const [variable, value] of Object.entries(setting.env)) this.reading.assigned.set(variable, value);
     if (isInteractive && command.length === 0) this.entered = setting;
     if (verb !== "exec") this.containers.push({ name, setting });
@@ -120,6 +146,12 @@ export class LaunchFinder {
     if (engine) this.otherEngines.add(engine);
     else this.readEntrypoint(command, setting, entrypoint);
     return true;
+  }
+
+  private envFile(path: string): string {
+    const text = this.reading.files.read(path) ?? "";
+    this.reading.budget.spend(text.length);
+    return text;
   }
 
   /** An image whose entrypoint is vLLM, or a launcher of its own, gets only the model and the flags. */

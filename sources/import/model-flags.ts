@@ -5,12 +5,14 @@ import { localPath } from "../model-files";
 import { hostPath, isPath, isProvided, volumeHolding, weightsAt } from "./paths";
 import { refusalOf } from "./refusals";
 import { isSecretName, type Secrets } from "./secrets";
-import { mendedJson, plainValue, type TypedFlag } from "./serve-flags";
+import { jsonIn, mendedJson, plainValue, type TypedFlag } from "./serve-flags";
 import { leftOut, type Setting } from "./setting";
 import { isUnknown, unknownsIn } from "./unknown";
 import { IS_SECRET } from "./variables";
 
 const NAMES_A_FILE = /^[^\s{]+\.(jinja2?|j2|py|json|ya?ml|txt)$/;
+const TAKES_A_VALUE =
+  /^(?!no-|enable-|disable-|use-|skip-|return-)[^.]*-(len|size|utilization|batched-tokens|seqs|bytes|dtype|parser|backend|format)$/;
 const IN_WORKSPACE = /^\/workspace\/(vllm\/)?/;
 
 /** Turns vLLM's flags into a model's `args` and `files`. */
@@ -53,6 +55,7 @@ export class ModelFlags {
     if (name === "download-dir") return "weights are fetched and kept for you.";
     if ((values.length > 0 && isSecretName(name)) || this.secrets.areIn(typed) || this.secrets.areIn(text))
       return IS_SECRET;
+    if (text === "" && TAKES_A_VALUE.test(name)) return "the input leaves its value empty. Add it under `args`.";
     return isUnknown(text) ? `the input gives no value for ${unknownsIn(text)}. Add it under \`args\`.` : undefined;
   }
 
@@ -60,10 +63,12 @@ export class ModelFlags {
     const mended = name.endsWith("template") ? undefined : mendedJson(given);
     if (mended) this.remarks.push(`${typed} was not valid JSON as the shell would pass it, and was mended. Check it.`);
     const value = plainValue(name, mended ?? given);
-    if (name === "speculative-config.model") return this.draft(given);
-    if (name === "speculative-config" && typeof value === "object" && value && "model" in value) {
-      return typeof value.model === "string" ? { ...value, model: this.draft(value.model) } : value;
+    if (name === "speculative-config.model") {
+      const { model, revision } = this.draft(given);
+      if (revision) this.args["speculative-config.revision"] = revision;
+      return model;
     }
+    if (name === "speculative-config") return this.speculation(value);
     if (name === "served-model-name") return value;
     if (NAMES_A_FILE.test(given)) return this.file(typed, given);
     const isOfTheHub = /^(tokenizer|hf-config-path)$/.test(name) && given.includes("/");
@@ -75,10 +80,21 @@ export class ModelFlags {
     return value;
   }
 
-  private draft(given: string): string {
-    const { model, remarks } = weightsAt(given, this.setting);
+  private speculation(value: FlagValue): FlagValue {
+    const keys = typeof value === "string" ? jsonIn(value) : value;
+    if (typeof keys !== "object" || !keys || !("model" in keys) || typeof keys.model !== "string") return value;
+    const draft = this.draft(keys.model);
+    if (draft.model === keys.model) return value;
+    if (typeof value !== "string") return { ...keys, ...draft };
+    // Text stays text, since a map would change its numbers or lose its nulls.
+    const written = JSON.stringify(draft).slice('{"model":'.length, -1);
+    return value.replace(JSON.stringify(keys.model), () => written);
+  }
+
+  private draft(given: string): { model: string; revision?: string } {
+    const { model, revision, remarks } = weightsAt(given, this.setting);
     this.remarks.push(...remarks);
-    return isUnknown(model) ? given : model;
+    return isUnknown(model) ? { model: given } : { model, ...(revision && { revision }) };
   }
 
   private isMounted(path: string): boolean {

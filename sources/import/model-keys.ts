@@ -2,6 +2,7 @@ import { type Executor, servingShape } from "../../core/config/model";
 import { OwnerError } from "../../core/errors";
 import { ModelFlags } from "./model-flags";
 import { carriedRuntime } from "./model-runtime";
+import { remarksOnOverrides } from "./overrides";
 import { weightsAt } from "./paths";
 import type { Secrets } from "./secrets";
 import { readServeLine, type TypedFlag } from "./serve-flags";
@@ -15,6 +16,8 @@ export interface Surroundings {
   folder: string;
   /** The variables that the input's own shell reads. */
   read: Set<string>;
+  /** Those that come from a file of settings, and that the input never names. */
+  unnamed: Set<string>;
 }
 
 /** The flags that have keys of their own in a model file. */
@@ -103,7 +106,7 @@ const unlessEmpty = <T extends object>(value: T): T | undefined => (Object.keys(
 /** The keys of a model file that serves what this launch does. */
 export function modelKeys(
   { words, setting }: Launch,
-  { secrets, folder, read }: Surroundings,
+  { secrets, folder, read, unnamed }: Surroundings,
 ): { keys: Record<string, unknown>; remarks: string[] } {
   const line = readServeLine(words);
   for (const { name, values } of line.flags) for (const value of values) secrets.learn(name, value);
@@ -137,7 +140,7 @@ export function modelKeys(
   if (secrets.areIn(JSON.stringify([runtime, flags.files]))) {
     throw new OwnerError("The name of an image, a volume or a file holds a token or a key. Take that out.");
   }
-  const variables = carriedVariables(setting.env, { secrets, volumes, read });
+  const variables = carriedVariables(setting.env, { secrets, volumes, read, unnamed });
   // A stray word may be part of a key, so it is not repeated.
   const strays = line.strays.map(({ after, word }) => (isUnknown(word) ? unknownsIn(word) : `what follows ${after}`));
   return {
@@ -155,6 +158,7 @@ export function modelKeys(
       ...flags.remarks,
       ...leftOut(strays, "it is neither a flag nor a flag's value. Add any flags that it stands for under `args`."),
       ...variables.remarks,
+      ...remarksOnOverrides(flags.args, variables.env),
       ...setting.remarks,
     ],
   };

@@ -55,9 +55,11 @@ export function carriedRuntime(setting: Setting, weights: string[], values: stri
     return { runtime, volumes: [], remarks: [...leftOut(`the image ${image}`, why), ...lost, ...remarks] };
   }
   if (!image.includes("/")) remarks.unshift(`The image ${image} names no registry, so one of the hosts must have it.`);
+  const holdersOf = (held: string[]): Set<Volume | undefined> =>
+    new Set([...new Set(held)].map((path) => volumeHolding(path, setting.volumes)));
+  const [used, withWeights] = [holdersOf(values), holdersOf(weights)];
   const volumes = setting.volumes.filter((volume) => {
-    const holds = (path: string): boolean => volumeHolding(path, setting.volumes) === volume;
-    const reason = reasonToDrop(volume, values.some(holds), weights.some(holds));
+    const reason = reasonToDrop(volume, used.has(volume), withWeights.has(volume));
     remarks.push(
       ...(reason ? leftOut(`the volume ${written(volume)}`, reason) : [`${volume.host} must exist on every host.`]),
     );

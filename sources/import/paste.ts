@@ -3,10 +3,11 @@ import { unknown } from "./unknown";
 
 /** Undoes what forums, chats and terminals do to a command. */
 
-const FENCE = /^[ \t]*(?:```+|~~~+)[ \t]*([\w-]*)[^\n`]*\n([^]*?)(?:(?:```+|~~~+)[ \t]*$|(?![^]))/gm;
+const FENCE =
+  /^[ \t]*(?:`{3,20}|~{3,20})[ \t]{0,20}([\w-]{0,20})[^\n`]{0,200}\n([^]*?)(?:(?:`{3,20}|~{3,20})[ \t]*$|(?![^]))/gm;
 const PROMPT =
   /^[ \t]*(?:\([^()\n]{1,60}\) ?){0,3}(?:\[?[\w.-]{1,40}@[\w.-]{1,60}[: ][^$#%\n]{0,200}[$#%] ?|(?:bash-[\d.]+|[~/][\w./-]* ?)?[$%❯] |bash-[\d.]+# |➜ +\S+ +)/gm;
-const QUOTED = String.raw`'[^'\n]*'|"(?:[^"\\\n]|\\.)*"`;
+const QUOTED = String.raw`'[^'\n]*'|(?<!\\)"(?:[^"\\\n]|\\.)*"`;
 const BEFORE_COMMENT = new RegExp(String.raw`^((?:${QUOTED}|\`[^\`]*\`|[^'"\`#]|(?<=\S)#)*?)(?<=\s)#`);
 const PLACEHOLDER = new RegExp(String.raw`${QUOTED}|(?<!<)<([A-Za-z][^<>\n"'$;&]{0,100})(?<! |\s[12])>`, "g");
 const STARTS_COMMAND =
@@ -28,7 +29,7 @@ export function unfenced(text: string): string {
   const code = blocks.map(([, , block]) => block).join("\n");
   if (blocks.length === 0) return text;
   // Only a log may have been fenced.
-  return text.includes("vllm serve") && !/vllm serve|docker |vllm\.entrypoints.* --|^ *command:/m.test(code)
+  return text.includes("vllm serve") && !/vllm serve|docker |vllm\.entrypoints.{0,200} --|^ *command:/m.test(code)
     ? text.replace(FENCE, "")
     : code;
 }
@@ -59,7 +60,7 @@ export const withoutTypography = (text: string): string =>
 
 export function withoutPrompts(text: string): string {
   // Otherwise a line that starts so is a redirection.
-  const isQuoted = /^> *(--?\w|.*\\ *$|(vllm|docker) )/m.test(text);
+  const isQuoted = /^>( *(--?\w|(vllm|docker) )|.*\\ *$)/m.test(text);
   return (isQuoted ? text.replace(/^>+ ?/gm, "") : text).replace(PROMPT, "");
 }
 
@@ -71,7 +72,8 @@ const isBlank = (line: string): boolean => /^\s*(#|$)/.test(line);
 function carriesOn(lines: string[], line: string): boolean {
   const [first = ""] = lines;
   const last = lines.at(-1)?.trim() ?? "";
-  const isOpenRun = /\b(docker|podman) run\b/.test(first) && lines.length > 1 && /^\S+( \S+)?$/.test(last);
+  const isOpenRun =
+    lines.length > 1 && /^\S+( \S+)?$/.test(last) && /\b(docker|podman) run\b/.test(first.slice(0, 200));
   if (/(^| )--[\w-]+$/.test(last) && /^\s*(-?\d|'\{)/.test(line)) return true;
   const isImageOrModel = /^\s*([\w-][\w.-]*\/\S+|vllm[\w:.-]+)(\s|$)/.test(line);
   return (
@@ -113,7 +115,7 @@ export const withPlaceholdersMarked = (text: string): string =>
 /** Sentences whose apostrophes and backticks would hide a command, and the prompt of root, which reads as a comment. */
 export const withoutProse = (text: string): string =>
   text
-    .replace(/^[^`\n]*`+([^`\n]*(?:vllm|docker|export )[^`\n]*)`.*$/gm, "$1")
+    .replace(/^[^`\n]*`+(?=[^`\n]*(?:vllm|docker|export ))([^`\n]*)`.*$/gm, "$1")
     .replace(/^[^\n'"]{0,200}?[:：](?=vllm serve |docker run )/gm, "")
     .replace(/^# (?=(vllm|docker|export|python3?) )/gm, "")
     .replace(/^ *\p{Lu}[\p{Ll}',]* .*?(?=vllm serve |docker (run|exec) |$)/gmu, "");
@@ -126,7 +128,7 @@ export function unitAsScript(text: string): string {
     lines.filter((line) => line.startsWith(`${key}=`)).map((line) => line.replace(/^\w+=-?/, ""));
   return [
     ...valuesOf("Environment").map((variables) => `export ${variables}`),
-    ...valuesOf("EnvironmentFile").map((file) => `source ${file}`),
+    ...valuesOf("EnvironmentFile").map((file) => `export $(cat ${file})`),
     ...valuesOf("ExecStartPre"),
     ...valuesOf("ExecStart"),
   ].join("\n");

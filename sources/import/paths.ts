@@ -2,7 +2,7 @@ import { posix } from "node:path";
 import type { Setting, Volume } from "./setting";
 import { isUnknown, unknownAsEmpty } from "./unknown";
 
-const IN_HUB_CACHE = /(?:^|\/)models--([\w.-]+?)--([\w.-]+)(?:\/snapshots(?:\/([^/]*))?)?\/?$/;
+const IN_HUB_CACHE = /(?:^|\/)models--([\w.-]{1,96}?)--([\w.-]{1,96})(?:\/snapshots(?:\/([^/]*))?)?\/?$/;
 
 /** Weights, compiled kernels and devices are given to every runtime. */
 export const isProvided = (path: string): boolean =>
@@ -12,7 +12,7 @@ export const isPath = (text: string): boolean => /^(\/|~|\.\.?\/)/.test(text);
 
 export const volumeHolding = (path: string, volumes: Volume[]): Volume | undefined =>
   volumes
-    .filter(({ inside }) => `${path}/`.startsWith(posix.join(inside, "/")))
+    .filter(({ inside }) => `${path}/`.startsWith(inside.endsWith("/") ? inside : `${inside}/`))
     .sort((a, b) => b.inside.length - a.inside.length)[0];
 
 /** Where a path in the container is on the host. */

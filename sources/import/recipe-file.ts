@@ -7,13 +7,14 @@ import { boundedMap, numeric, yesOrNo } from "../../core/config/scalars";
 import { OwnerError } from "../../core/errors";
 import { mapValues } from "../../core/keys";
 import { readText } from "../attachments";
-import { IMPORT_LIMITS } from "./limits";
+import { excessIn, valueOfYaml } from "../typed-yaml";
+import { IMPORT_LIMITS, tooMuch } from "./limits";
 
 type Keys = Record<string, unknown>;
 
 /** Also as a list or as lines of NAME=VALUE. */
 function asVariables(given: unknown): unknown {
-  const items = typeof given === "string" ? given.split(/\s+(?=\w+=)/) : given;
+  const items = typeof given === "string" ? given.split(/(?<!\s)\s+(?=\w+=)/) : given;
   if (!Array.isArray(items) || !items.every((item) => typeof item === "string" && item.includes("="))) return given;
   return Object.fromEntries((items as string[]).map((item) => item.trim().split(/=(.*)/s, 2) as [string, string]));
 }
@@ -53,7 +54,7 @@ export type Recipe = z.output<typeof recipeSchema>;
 export const isMap = (value: unknown): value is Keys =>
   typeof value === "object" && value !== null && !Array.isArray(value);
 
-export const asText = (value: unknown): string => (typeof value === "string" ? value : JSON.stringify(value));
+export const asText = (value: unknown): string => (typeof value === "string" ? value : JSON.stringify(value ?? null));
 
 export function looksLikeRecipe(text: string): boolean {
   const first = text.split("\n").find((line) => !/^\s*(#|---|$)/.test(line)) ?? "";
@@ -63,6 +64,8 @@ export function looksLikeRecipe(text: string): boolean {
 
 /** Numbers stay as they were typed, since 1.10 and 0123 may be names. Those inside a default's own map are JSON's. */
 export function readYaml(yaml: string): Keys {
+  const excess = excessIn(yaml);
+  if (excess) throw tooMuch(excess);
   const document = parseDocument(yaml, { merge: true, uniqueKeys: false, logLevel: "silent", prettyErrors: false });
   const [fault] = document.errors;
   // The parser's own message may quote a token.
@@ -77,7 +80,7 @@ export function readYaml(yaml: string): Keys {
     },
   });
   try {
-    return JSON.parse(JSON.stringify(document.toJS())) as Keys;
+    return JSON.parse(JSON.stringify(valueOfYaml(document, 2 * IMPORT_LIMITS.bytes) ?? {})) as Keys;
   } catch {
     throw new OwnerError("The recipe's YAML anchors are missing, circular or too many. Write their values out.");
   }

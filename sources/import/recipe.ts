@@ -1,9 +1,11 @@
 import { LIMITS } from "../../core/config/scalars";
 import { OwnerError } from "../../core/errors";
+import type { Context } from "./context";
 import { dockerOptions, withDockerOptions } from "./docker";
 import { otherEngine, otherEngineOf } from "./engines";
 import { imageFor } from "./eugr";
-import { tooMuch } from "./limits";
+import { IMPORT_LIMITS, tooMuch } from "./limits";
+import { ownValue } from "./own-keys";
 import { asText, type Recipe, recipeShape } from "./recipe-file";
 import { launchIn, type ScriptLaunch } from "./script";
 import { readServeLine } from "./serve-flags";
@@ -23,7 +25,7 @@ const entriesOf = (map: Record<string, unknown>): [string, unknown][] =>
   Object.entries(map).filter(([, value]) => value !== null);
 
 function flagWords([key, value]: [string, unknown]): string[] {
-  const flag = `--${FLAG_OF_DEFAULT[key] ?? key.replaceAll("_", "-")}`;
+  const flag = `--${ownValue(FLAG_OF_DEFAULT, key) ?? key.replaceAll("_", "-")}`;
   if (typeof value === "boolean") return value ? [flag] : [];
   return [flag, ...(Array.isArray(value) ? value.map(asText) : [asText(value)])];
 }
@@ -31,12 +33,15 @@ function flagWords([key, value]: [string, unknown]): string[] {
 /** A recipe's `defaults`, and which of them its templates use. */
 class Defaults {
   readonly used = new Set(["model"]);
-  private fills = 0;
 
-  constructor(readonly values: Map<string, unknown>) {}
+  constructor(
+    readonly values: Map<string, unknown>,
+    private readonly context: Context,
+  ) {}
 
   /** Where `{{` occurs, doubled braces are literal ones, as in Python. Otherwise JSON is written plainly. */
   filled(template: string, within: string[] = []): string {
+    this.context.budget.spend(100 + template.length);
     const pattern = template.includes("{{") ? /\{\{|\}\}|\$?\{([A-Za-z_]\w*)\}/g : /\$?\{([A-Za-z_]\w*)\}/g;
     return template.replace(pattern, (found: string, key: unknown) => {
       if (found === "{{" || found === "}}") return found.charAt(0);
@@ -44,9 +49,9 @@ class Defaults {
       const dollar = found.startsWith("$") ? "$" : "";
       if (!this.values.has(name) || within.includes(name)) return dollar ? found : unknown(name);
       this.used.add(name);
+      if (within.length === IMPORT_LIMITS.depth) throw tooMuch("has defaults that grow without end");
       const value = this.filled(asText(this.values.get(name)), [...within, name]);
-      if (++this.fills > LIMITS.textLength || value.length > LIMITS.textLength)
-        throw tooMuch("has defaults that grow without end");
+      if (value.length > LIMITS.textLength) throw tooMuch("has defaults that grow without end");
       return dollar + value;
     });
   }
@@ -54,10 +59,14 @@ class Defaults {
   variable(value: unknown): string {
     const text = typeof value === "boolean" ? String(Number(value)) : asText(value);
     return text
-      .replace(/\$\{(\w+):?-([^{}]*)\}/g, "$2")
+      .replace(/\$\{(\w+):?-([^{}]*)\}/g, (_, name: string, fallback: string) => {
+        const given = ownValue(this.context.given ?? {}, name);
+        if (!given) this.context.defaults.set(name, fallback);
+        return given || fallback;
+      })
       .replace(/\$\{?([A-Za-z_]\w*)\}?/g, (_, name: string) => (name === "HOME" ? "~" : unknown(name)))
       .replace(/(?<!\{)\{(config|launch)\.(\w+)\}/g, (_, kind: string, name: string) =>
-        kind === "config" ? this.filled(`{${name}}`) : (OF_THE_LAUNCH[name] ?? unknown(name)),
+        kind === "config" ? this.filled(`{${name}}`) : (ownValue(OF_THE_LAUNCH, name) ?? unknown(name)),
       );
   }
 }
@@ -116,20 +125,20 @@ function remarksOn(recipe: Recipe, unused: string[], hosts: number, isRay: boole
 }
 
 /** The start of vLLM that a recipe's own launcher would make. */
-export async function launchOfRecipe(recipe: Recipe): Promise<ScriptLaunch> {
+export async function launchOfRecipe(recipe: Recipe, context: Context): Promise<ScriptLaunch> {
   checkEngine(recipe);
   if (!recipe.command && !recipe.model)
     throw new OwnerError("The recipe has neither a `command` nor a `model`. Add one.");
   const isSolo = !!recipe.solo_only || recipe.mode === "solo" || recipe.max_nodes === 1;
   const given = entriesOf(recipe.defaults);
-  const defaults = new Defaults(new Map([...entriesOf({ model: recipe.model ?? null }), ...given]));
+  const defaults = new Defaults(new Map([...entriesOf({ model: recipe.model ?? null }), ...given]), context);
   const split = Number(recipe.defaults.tensor_parallel);
   if (isSolo && split > 1) defaults.values.set("tensor_parallel", "1");
   const command = defaults.filled(recipe.command || "vllm serve '{model}'");
   const inCommand = new Set(defaults.used);
   // For an image whose entrypoint is vLLM, a command may be the flags alone.
   const whole = command.replace(/^\s*(serve\s|(?=-))/, "vllm serve ");
-  const launch = await launchIn(whole, settingOf(recipe, defaults, isSolo));
+  const launch = await launchIn(whole, settingOf(recipe, defaults, isSolo), context);
 
   const line = readServeLine(launch.words);
   const lacks = (key: string): boolean => !line.flags.some(({ name }) => name === key.replaceAll("_", "-"));

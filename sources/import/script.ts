@@ -1,7 +1,8 @@
 import { OwnerError } from "../../core/errors";
+import type { Context } from "./context";
 import { otherEngine } from "./engines";
 import { LaunchFinder, MENTIONS_LAUNCH } from "./launches";
-
+import { ownValue } from "./own-keys";
 import { withoutPrompts, withoutProse, withoutTypography } from "./paste";
 import { readServeLine } from "./serve-flags";
 import { append, type Launch, leftOut, type Setting } from "./setting";
@@ -14,6 +15,7 @@ export interface ScriptLaunch extends Launch {
 
 const NAMES = /(?<![\w-])--[a-z][\w.-]*|\b[A-Z][A-Z\d_]+(?==)/g;
 
+const ASSIGNED = /(?<![\w-])\w+(?=\+?=)/g;
 const COMMENTED_OUT = /(?<=^|\s)# *(--|export ).*/gm;
 
 function fitness({ words, setting }: Launch): number {
@@ -43,12 +45,16 @@ function remarksOn(
   const untold = (names: string[]): string[] => names.filter((name) => !told.has(name) && told.add(name));
   const guessed = (reading.guessed.join("\n").match(NAMES) ?? []).filter((name) => told.has(name));
   const { env, entrypoint } = launch.setting;
-  const differing = Object.keys(env).filter((name) =>
-    launches.some(({ setting }) => (setting.env[name] ?? env[name]) !== env[name]),
-  );
+  const differs = ([name, value]: [string, string]): boolean => (ownValue(env, name) ?? value) !== value;
+  const ofAll = launches.flatMap(({ setting }) => Object.entries(setting.env));
+  const differing = [...new Set(ofAll.filter(differs).map(([name]) => name))];
   const ofOthers = untold(launches.flatMap(namesIn));
   const variables = untold([...reading.assigned.keys()].filter((name) => /^[A-Z]/.test(name)));
-  const isRead = (name: string): boolean => reading.read.has(name);
+  const isRead = (name: string): boolean => reading.read.has(name) || reading.readInside.has(name);
+  const used = new Set([...launch.words.filter((word) => word.length > 1), launch.setting.image]);
+  const doubted = [...new Set(reading.doubted.join("\n").match(ASSIGNED))].filter(
+    (name) => isRead(name) && (/^[A-Z]/.test(name) || used.has(reading.assigned.get(name))),
+  );
   return [
     ...(launches.length > 1
       ? [`The input starts vLLM ${launches.length} times. The first whole command that is not a worker's was imported.`]
@@ -73,10 +79,11 @@ function remarksOn(
     ...(guessed.length > 0
       ? [`Check ${[...new Set(guessed)].join(", ")}: under a condition that was taken to hold.`]
       : []),
+    ...(doubted.length > 0 ? [`Check ${doubted.join(", ")}: set under a condition that only a run could tell.`] : []),
     ...leftOut([...otherEngines], "only vLLM is served here."),
     ...leftOut(
       [...preparations].filter((program) => !entrypoint?.endsWith(program)),
-      "other commands are not run. What the runtime needs goes in its `packages` or `mods`.",
+      "other commands are not run. What the runtime needs goes in `runtime.packages` or `runtime.mods`.",
     ),
   ];
 }
@@ -91,12 +98,14 @@ function nothingFound({ otherEngines, elsewhere }: LaunchFinder): OwnerError {
 }
 
 /** The start of vLLM in a command, a script or a pasted session. */
-export async function launchIn(pasted: string, around: Setting): Promise<ScriptLaunch> {
+export async function launchIn(pasted: string, around: Setting, context: Context): Promise<ScriptLaunch> {
   const { parse } = await import("unbash");
   const text = withoutPrompts(withoutTypography(pasted));
   const search = (script: string, wanted?: RegExp): LaunchFinder => {
     const notes = { assigned: new Map<string, string>(), read: new Set<string>(), passedOver: [], guessed: [] };
-    const finder = new LaunchFinder({ parse, wanted, ...notes, steps: 0, depth: 0 });
+    const defaults = new Map(context.defaults);
+    const reading = { ...context, ...notes, parse, wanted, defaults, readInside: new Set<string>(), doubted: [] };
+    const finder = new LaunchFinder({ ...reading, steps: 0, depth: 0 });
     finder.readScript(script, around);
     return finder;
   };
@@ -117,6 +126,7 @@ export async function launchIn(pasted: string, around: Setting): Promise<ScriptL
       `The command that starts vLLM is not valid shell: ${launch.setting.fault}. Check its quotes and brackets.`,
     );
   }
+  for (const [name, value] of finder.reading.defaults) context.defaults.set(name, value);
   return {
     words: launch.words,
     setting: append(launch.setting, remarksOn(text, launch, finder)),

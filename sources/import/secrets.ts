@@ -1,3 +1,4 @@
+import { IMPORT_LIMITS, tooMuch } from "./limits";
 import { isUnknown } from "./unknown";
 
 const SECRET_NAME =
@@ -11,7 +12,8 @@ const SHAPES = [
   /(?<=[?&](?:token|key|api_key|access_token)=)[^\s&]+/,
 ];
 const SHAPED = new RegExp(SHAPES.map(({ source }) => source).join("|"), "g");
-const NAMED = /(?<![\w.-])([\w.-]{3,80})["']?(?:=|: *|(?<=--[\w.-]+) +)["']?([^\s"'\\,{}]+)/g;
+/** In `-v /etc/passwd:/etc/passwd` the name is a file's. */
+const NAMED = /(?<![\w.-])(?!(?<=\/)[\w.-]{3,80}:)([\w.-]{3,80})["']?(?:=|: *|(?<=--[\w.-]+) +)["']?([^\s"'\\,{}]+)/g;
 
 /** A key such as `test` or 123456 would be found in the names of models and in sizes. */
 const isDistinct = (value: string): boolean => value.length >= (/^\d+$/.test(value) ? 12 : 6);
@@ -22,10 +24,6 @@ export const isSecretName = (name: string): boolean => SECRET_NAME.test(name) &&
 export class Secrets {
   private readonly values = new Set<string>();
 
-  constructor(text: string) {
-    this.learnFrom(text);
-  }
-
   learnFrom(text: string): void {
     for (const [, name = "", value = ""] of text.matchAll(NAMED)) this.learn(name, value);
   }
@@ -33,6 +31,8 @@ export class Secrets {
   learn(name: string, value: string): void {
     const isNoValue = /^([-$]|([01]?|true|false)$)/i.test(value) || isUnknown(value);
     if (!isNoValue && isSecretName(name)) this.values.add(value);
+    if (this.values.size > IMPORT_LIMITS.secrets)
+      throw tooMuch(`holds more than ${IMPORT_LIMITS.secrets} tokens or keys`);
   }
 
   hidden(text: string): string {
@@ -40,14 +40,13 @@ export class Secrets {
       .filter((value) => isDistinct(value) && text.includes(value))
       .sort((a, b) => b.length - a.length);
     return longestFirst
-      .reduce((rest, value) => rest.replace(Secrets.finder(value), "[secret]"), text)
+      .reduce((rest, value) => rest.replaceAll(Secrets.finder(value), "[secret]"), text)
       .replace(SHAPED, "[secret]");
   }
 
   /** A key that is a plain word counts only where it stands alone, and not in `deepseek-ai/…`. */
-  private static finder(value: string): RegExp {
-    const escaped = value.replace(/[^\w]/g, "\\$&");
-    return new RegExp(/^[a-z]{1,12}$/i.test(value) ? `(?<![\\w/-])${escaped}(?![\\w/-])` : escaped, "g");
+  private static finder(value: string): RegExp | string {
+    return /^[a-z]{1,12}$/i.test(value) ? new RegExp(`(?<![\\w/-])${value}(?![\\w/-])`, "g") : value;
   }
 
   isOne(text: string): boolean {

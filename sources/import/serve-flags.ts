@@ -1,5 +1,6 @@
 import { parseDocument } from "yaml";
 import { flagName, type FlagValue } from "../../core/config/flags";
+import { excessIn } from "../typed-yaml";
 import { IMPORT_LIMITS, tooMuch } from "./limits";
 import { isUnknown } from "./unknown";
 
@@ -41,7 +42,7 @@ function fullName(typed: string): string {
   return [whole ?? head, ...keys].join(".");
 }
 
-const isOpenJson = (text = ""): boolean => /^[{[]/.test(text) && text.split(/[{[]/).length > text.split(/[}\]]/).length;
+const bracketsLeftOpen = (text: string): number => text.split(/[{[]/).length - text.split(/[}\]]/).length;
 
 function takes({ name, values }: TypedFlag, word: string): boolean {
   if (SWITCH.test(name) && !name.includes(".")) return values.length === 0 && /^(true|false)$/i.test(word);
@@ -52,15 +53,25 @@ function takes({ name, values }: TypedFlag, word: string): boolean {
 export function readServeLine(words: string[]): ServeLine {
   if (words.length > IMPORT_LIMITS.words) throw tooMuch(`gives vLLM more than ${IMPORT_LIMITS.words} words`);
   const line: ServeLine = { flags: [], strays: [] };
+  /** Of JSON that lost its quotes, and so came as several words. */
+  let open = 0;
+  const valued = (value: string): string => {
+    open = /^[{[]/.test(value) ? bracketsLeftOpen(value) : 0;
+    return value;
+  };
   for (const word of words.filter((one) => !/^(\\|--|\s+)$/.test(one))) {
     const last = line.flags.at(-1);
     const level = /^-O(\d)$/.exec(word)?.[1];
-    if (level) line.flags.push({ typed: word, name: flagName("-O"), values: [level] });
+    if (level) line.flags.push({ typed: word, name: flagName("-O"), values: [valued(level)] });
     else if (IS_FLAG.test(word.trimStart())) {
       const [typed = "", ...value] = word.trimStart().split("=");
-      line.flags.push({ typed, name: fullName(typed), values: value.length > 0 ? [value.join("=")] : [] });
-    } else if (last && isOpenJson(last.values.at(-1))) last.values.push(`${last.values.pop()} ${word}`);
-    else if (last && takes(last, word) && !(last.values.length > 0 && isUnknown(word))) last.values.push(word);
+      open = 0;
+      line.flags.push({ typed, name: fullName(typed), values: value.length > 0 ? [valued(value.join("="))] : [] });
+    } else if (last && open > 0) {
+      last.values.push(`${last.values.pop()} ${word}`);
+      open += bracketsLeftOpen(word);
+    } else if (last && takes(last, word) && !(last.values.length > 0 && isUnknown(word)))
+      last.values.push(valued(word));
     else if (word) line.strays.push({ after: last?.typed ?? "the model", word });
   }
   const named = line.flags.findLast(({ name }) => name === "model" || name === "model-tag");
@@ -72,7 +83,7 @@ export function readServeLine(words: string[]): ServeLine {
   return { ...line, flags: line.flags.filter(({ name }) => name !== named?.name) };
 }
 
-function jsonIn(text: string): FlagValue | undefined {
+export function jsonIn(text: string): FlagValue | undefined {
   try {
     return JSON.parse(text) as FlagValue;
   } catch {
@@ -85,11 +96,13 @@ export function mendedJson(text: string): string | undefined {
   const unquoted = /^(['"])(\{.*\})\1$/s.exec(text)?.[2];
   if (unquoted) return mendedJson(unquoted) ?? unquoted;
   if (text.startsWith('{\\"') && jsonIn(text.replaceAll('\\"', '"'))) return text.replaceAll('\\"', '"');
-  if (!/^\{.*:.*\}$/s.test(text) || /^\{[{%#]\s/.test(text) || jsonIn(text) !== undefined) return undefined;
+  if (!/^\{[^:]*:.*\}$/s.test(text) || /^\{[{%#]\s/.test(text) || jsonIn(text) !== undefined) return undefined;
   const single = text.startsWith("{{") ? text.replace(/([{}])\1/g, "$1") : text;
   if (jsonIn(single) !== undefined) return single;
-  const document = parseDocument(single.replace(/(?<=[{,]\s*[\w.-]+):/g, ": "), { logLevel: "silent" });
-  return document.errors.length > 0 || /[*&]/.test(single) ? undefined : JSON.stringify(document.toJS());
+  const spaced = single.replace(/[{,]\s*[\w.-]+:/g, "$& ");
+  if (/[*&]/.test(single) || excessIn(spaced)) return undefined;
+  const document = parseDocument(spaced, { logLevel: "silent", uniqueKeys: false, prettyErrors: false });
+  return document.errors.length > 0 ? undefined : JSON.stringify(document.toJS());
 }
 
 /** A map would turn 4.0 into 4, which Python tells apart, and a null would be taken for a key to remove. */
@@ -105,5 +118,6 @@ export function plainValue(name: string, text: string): FlagValue {
   if (isNumber || (/^0?\.\d*[1-9]0*$/.test(text) && !/name|revision/.test(name))) return Number(text);
   // A list under a flag would be spread into several words.
   const isWhole = text.startsWith("{") || (text.startsWith("[") && name.includes("."));
-  return (isWhole && survivesAsMap(text) && jsonIn(text)) || text;
+  const json = isWhole && jsonIn(text);
+  return json && survivesAsMap(text) ? json : text;
 }

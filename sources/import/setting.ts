@@ -13,6 +13,8 @@ export interface Setting {
   image?: string;
   /** Set where the command runs in a container, even one whose image the input does not name. */
   isContained?: boolean;
+  /** Set where it runs on another host. */
+  isRemote?: boolean;
   volumes: Volume[];
   /** Published ports, by the container's own. */
   ports: Record<string, string>;

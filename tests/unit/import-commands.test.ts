@@ -209,7 +209,7 @@ describe("containers", () => {
         -v /srv/fix.py:/opt/fix.py:ro -v ~/.cache/huggingface:/root/.cache/huggingface ${IMAGE} acme/big`);
     expect(file).toMatchObject({ port: 9000, runtime: { runAsRoot: true, volumes: ["/srv/fix.py:/opt/fix.py:ro"] } });
     expect(file.env).toEqual({ A: "1", C: "3" });
-    for (const name of ["--privileged", "--shm-size", "--env-file .env", "~/.cache/huggingface", "Left out B:"]) {
+    for (const name of ["--privileged", "--shm-size", "Did not read .env", "~/.cache/huggingface", "Left out B:"]) {
       expect(remarks).toContain(name);
     }
   });
@@ -315,11 +315,11 @@ test.each(
     ["vllm serve $MODEL", "The model is $MODEL"],
     ["vllm serve acme/big -tp 64", "tensorParallel is too large"],
     ["vllm serve acme/big --x-config '{", "unterminated single quote"],
-    ["$(".repeat(3000), "2000 brackets"],
+    ["$(".repeat(6000), "5000 brackets"],
     [`vllm serve acme/big${" --x".repeat(3000)}`, "2000 words"],
     ["v\0l\0l\0m\0", "not UTF-8"],
     [`A=xx\n${"A=$A$A\n".repeat(40)}`, "over 100000 characters"],
-    [`${"for a in 1 2 3 4 5 6 7 8; do ".repeat(8)}:${"; done".repeat(8)}`, "20000 steps"],
+    [`${"for a in 1 2 3 4 5 6 7 8; do ".repeat(8)}:${"; done".repeat(8)}`, "50000 steps"],
     [`${"{ ".repeat(40)}vllm serve acme/big${"; }".repeat(40)}`, "nested more than 64 deep"],
   ].map(([input, message]) => [message!, input!]),
 )("refuses with %j", async (message, input) => {

@@ -10,8 +10,8 @@ jest.mock("unbash", () => {
 });
 
 /** Imports, and then reads the result as a preview would. */
-export async function imported(input: string, folder = "/nowhere") {
-  const { yaml, remarks } = await importModel(input, folder);
+export async function imported(input: string, folder = "/nowhere", envFile?: string) {
+  const { yaml, remarks } = await importModel(input, folder, envFile);
   const file = parse(yaml);
   const config = configOf({ hosts: sparks(4), models: { main: expandModel(file, folder, folder) } });
   return { yaml, file, placed: config.models.main!, remarks: remarks.join("\n") };
