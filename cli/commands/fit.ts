@@ -25,6 +25,7 @@ interface FitOptions {
   hostMemoryGib: number;
   modelConfig?: string;
   weightsGib?: number;
+  compileJobs?: number;
   json?: boolean;
 }
 
@@ -38,7 +39,7 @@ function positive(typed: string): number {
   return value;
 }
 
-function hostCount(typed: string): number {
+function smallCount(typed: string): number {
   const count = Number(typed);
   if (Number.isInteger(count) && count >= 1 && count <= LIMITS.hosts) return count;
   throw new InvalidArgumentError(`Give a whole number from 1 to ${LIMITS.hosts}.`);
@@ -128,12 +129,12 @@ async function run(file: string, options: FitOptions): Promise<void> {
   const checkpoints = await checkpointsOf(model, options);
   const parallelism = parallelismOf(model, options.hosts, checkpoints.config);
   const { tensorParallel, pipelineParallel } = parallelism;
-  const { hostMemoryGib } = options;
+  const { hostMemoryGib, compileJobs } = options;
   const hosts = Array.from({ length: tensorParallel * pipelineParallel }, (_, rank) => ({
     name: model.hosts?.[rank] ?? `host ${rank + 1}`,
     totalBytes: hostMemoryGib * GIB,
   }));
-  const answer = predictFit({ ...checkpoints, ...parallelism, args: model.args, hosts });
+  const answer = predictFit({ ...checkpoints, ...parallelism, args: model.args, hosts, compileJobs });
   if (options.json) {
     console.log(JSON.stringify({ ...answer, model: model.model, ...parallelism, hostMemoryGib }, null, 2));
     return;
@@ -149,7 +150,7 @@ async function run(file: string, options: FitOptions): Promise<void> {
 export const fit = new Command("fit")
   .description("say whether a model fits in memory, without a cluster")
   .argument("<model-file>", "a path, or the name of a file in stacks/")
-  .option("--hosts <count>", "spread it over this many hosts (default: as the file says, else 1)", hostCount)
+  .option("--hosts <count>", "spread it over this many hosts (default: as the file says, else 1)", smallCount)
   .option("--host-memory-gib <gib>", "each host's MemTotal", positive, SPARK_MEMORY_GIB)
   .option("--model-config <path>", "the model's config.json, in place of the Hub's")
   .option(
@@ -157,6 +158,7 @@ export const fit = new Command("fit")
     "the size of all its weights, a draft model's included, in place of the Hub's",
     positive,
   )
+  .option("--compile-jobs <count>", "for a runtime without FlashInfer's precompiled kernels: its MAX_JOBS", smallCount)
   .option("--json", "print the answer as JSON")
   .addHelpText(
     "after",

@@ -47,8 +47,9 @@ function bytesOfRequest({ kind, bytes, window = Infinity }: LayerCache, deployme
 }
 
 function bytesOfAll(caches: LayerCache[], deployment: Deployment): Range {
-  const countOf = (cache: LayerCache): number => caches.filter((one) => one === cache).length;
-  return sum([...new Set(caches)].map((cache) => times(bytesOfRequest(cache, deployment), countOf(cache))));
+  const counts = new Map<LayerCache, number>();
+  for (const cache of caches) counts.set(cache, (counts.get(cache) ?? 0) + 1);
+  return sum([...counts].map(([cache, count]) => times(bytesOfRequest(cache, deployment), count)));
 }
 
 /** vLLM makes groups of equally many layers, each group of one kind. */

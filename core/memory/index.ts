@@ -1,10 +1,13 @@
 import { GIB } from "../quantities";
 import { decidingGates, type Gate, outlooksOf, type RankOutlook, type Verdict, verdictOf } from "./gates";
-import { languageKeysOf } from "./model-config";
+import { MOST_LAYERS } from "./layer-kinds";
+import { bounded, type Keys, keysOf, languageKeysOf } from "./model-config";
 import { type FitQuestion, orUnknown, Unknowable } from "./question";
 import { byEnd, type Range } from "./range";
 import { remediesFor, type Remedy } from "./remedies";
+import { schemeOf } from "./scheme";
 import { settingsOf } from "./settings";
+import { type Deployment, hasDraftInPipeline } from "./stages";
 
 export type { Verdict } from "./gates";
 export { attentionHeadsOf, indivisibleHeads } from "./model-config";
@@ -41,18 +44,43 @@ const rankFitOf = ({ host, weights, cache, need }: RankOutlook): RankFit => ({
   neededGib: need ? inGib(need) : null,
 });
 
-function reasonOf(gates: Gate[]): string {
-  const verdict = verdictOf(gates);
-  const told = gates.filter((gate) => (verdict === "fits" ? gate.over === "cache" : gate.verdict !== "fits"));
-  const isLikely = gates.every(({ spare }) => spare >= 0);
-  const odds = isLikely ? "It should start, but some starts take more." : "It may start, but probably will not.";
-  return [...told.map(({ reason }) => reason), ...(verdict === "tight" ? [odds] : [])].join(" ");
+function oddsOf(gates: Gate[]): string {
+  if (gates.every(({ spare }) => spare >= 0)) return "It should start, but some starts take more.";
+  const isClose = gates.every(({ spareIfLean }) => spareIfLean >= 0);
+  return isClose
+    ? "It can go either way: it needs a start that takes less than usual."
+    : "It may start, but probably will not.";
 }
 
-function answer({ config, args, ...question }: FitQuestion): Fit {
+function reasonOf(gates: Gate[], deployment: Deployment): string {
+  const verdict = verdictOf(gates);
+  const told = gates.filter((gate) => (verdict === "fits" ? gate.over === "cache" : gate.verdict !== "fits"));
+  return [
+    ...told.map(({ reason }) => reason),
+    ...(verdict === "tight" ? [oddsOf(gates)] : []),
+    ...(hasDraftInPipeline(deployment)
+      ? ["A draft may refuse a pipeline. If it does, remove speculative-config."]
+      : []),
+  ].join(" ");
+}
+
+/** Each remedy that is tried reads the keys again, so they are cut to what any model's layers could need. */
+function shortKeysOf(keys: Keys): Keys {
+  if (Object.keys(keys).length > MOST_LAYERS)
+    throw new Unknowable(`Its config.json has more than ${MOST_LAYERS} keys.`);
+  return keysOf(bounded(keys, MOST_LAYERS));
+}
+
+function answer({ config, args, draft, ...question }: FitQuestion): Fit {
   const settings = settingsOf(args);
   const keys = { ...languageKeysOf(config), ...languageKeysOf(settings.configOverrides) };
-  const deployment = { ...question, keys, settings };
+  const deployment = {
+    ...question,
+    draft: draft && { ...draft, config: shortKeysOf(languageKeysOf(draft.config)) },
+    keys: shortKeysOf(keys),
+    settings,
+    scheme: schemeOf(keys, settings.quantization),
+  };
   const outlooks = outlooksOf(deployment);
   const gates = decidingGates(outlooks);
   const ranks = outlooks.map(rankFitOf);
@@ -60,7 +88,7 @@ function answer({ config, args, ...question }: FitQuestion): Fit {
   return {
     verdict: verdictOf(gates),
     kvCacheGib: ranks.map((rank) => rank.kvCacheGib).sort((a, b) => a.expected - b.expected)[0] ?? null,
-    reason: reasonOf(gates),
+    reason: reasonOf(gates, deployment),
     remedies: remediesFor(deployment, gates, isNeedKnown),
     ranks,
   };

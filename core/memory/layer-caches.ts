@@ -1,5 +1,5 @@
 import { type LayerKind, windowOf } from "./layer-kinds";
-import { headCountOf, hiddenSizeOf, type Keys, keysOf, numberIn } from "./model-config";
+import { headCountOf, hiddenSizeOf, type Keys, keysOf, layerCountOf, numberIn } from "./model-config";
 import { Unknowable } from "./question";
 import { range, type Range, sum, times } from "./range";
 import type { Settings } from "./settings";
@@ -40,14 +40,28 @@ function elementBytesOf(keys: Keys, settings: Settings): Range {
   throw new Unknowable(`The size of a token in a KV cache of type ${cacheDtype} is not known.`);
 }
 
+/** Whether a layer of sparse attention keeps an index of its own. Undefined where the config does not say. */
+function hasIndex(keys: Keys, layer: number): boolean | undefined {
+  const { index_topk_pattern: letters, indexer_types: types } = keys;
+  const period = numberIn(keys, "index_topk_freq");
+  const isPredicting = layer >= (layerCountOf(keys) ?? 0);
+  if (typeof letters === "string") return isPredicting || letters[layer] !== "S";
+  if (Array.isArray(types)) return isPredicting || types[layer] !== "shared";
+  const offset = typeof keys.index_skip_topk_offset === "number" ? keys.index_skip_topk_offset : 2;
+  return period ? isPredicting || Math.max(layer - offset + 1, 0) % period === 0 : undefined;
+}
+
 /** Every rank holds the whole latent. */
-function latentBytes(keys: Keys, latent: number, element: Range): Range {
-  const plain = times(element, latent + (numberIn(keys, "qk_rope_head_dim") ?? 0));
+function latentBytes(keys: Keys, latent: number, settings: Settings, isIndexed: boolean | undefined): Range {
+  const rotary = numberIn(keys, "qk_rope_head_dim") ?? 0;
+  const plain = times(elementBytesOf(keys, settings), latent + rotary);
   const indexKey = numberIn(keys, "index_head_dim");
   if (!indexKey) return plain;
+  const isPacked = settings.cacheDtype === "fp8_ds_mla" && rotary > 0;
+  const own = isPacked ? range(PACKED_LATENT_BYTES) : { ...plain, high: Math.max(plain.high, PACKED_LATENT_BYTES) };
   // Sparse attention adds a key to search by, which layers or tokens may share.
-  const index = indexKey + SCALE_BYTES;
-  return range(plain.low, plain.expected + index, Math.max(plain.high, PACKED_LATENT_BYTES) + index);
+  const indexes = isIndexed === undefined ? range(0, 1) : range(Number(isIndexed));
+  return sum([own, times(indexes, indexKey + SCALE_BYTES)]);
 }
 
 function headBytes(keys: Keys, kind: LayerKind, element: Range, tensorParallel: number): Range {
@@ -97,19 +111,25 @@ function compressedCaches(keys: Keys, ratio: number): LayerCache[] {
   ];
 }
 
-function cacheOf(keys: Keys, kind: LayerCache["kind"], settings: Settings, tensorParallel: number): LayerCache {
-  if (kind === "state") return { kind, bytes: stateBytes(keys, tensorParallel) };
-  const element = elementBytesOf(keys, settings);
-  const latent = numberIn(keys, "kv_lora_rank");
-  const bytes = latent ? latentBytes(keys, latent, element) : headBytes(keys, kind, element, tensorParallel);
-  return { kind, bytes, window: kind === "full" ? undefined : windowOf(keys) };
-}
-
-/** For each layer. */
+/** For each layer. Layers that are alike share their entries. */
 export function cachesOf(keys: Keys, kinds: LayerKind[], settings: Settings, tensorParallel: number): LayerCache[][] {
   const ratios = keys.compress_ratios;
-  if (Array.isArray(ratios)) return kinds.map((_, index) => compressedCaches(keys, Number(ratios[index])));
-  const keeping = [...new Set(kinds)].filter((kind) => kind !== "none");
-  const byKind = keeping.map((kind) => cacheOf(keys, kind, settings, tensorParallel));
-  return kinds.map((kind) => byKind.filter((cache) => cache.kind === kind));
+  const latent = numberIn(keys, "kv_lora_rank");
+  const cacheOf = (kind: LayerCache["kind"], layer: number): LayerCache => {
+    if (kind === "state") return { kind, bytes: stateBytes(keys, tensorParallel) };
+    const bytes = latent
+      ? latentBytes(keys, latent, settings, hasIndex(keys, layer))
+      : headBytes(keys, kind, elementBytesOf(keys, settings), tensorParallel);
+    return { kind, bytes, window: kind === "full" ? undefined : windowOf(keys) };
+  };
+  const known = new Map<string, LayerCache[]>();
+  return kinds.map((kind, layer) => {
+    const ratio = Array.isArray(ratios) ? Number(ratios[layer]) : undefined;
+    const sort = `${kind} ${ratio} ${latent && hasIndex(keys, layer)}`;
+    const made = (): LayerCache[] =>
+      ratio !== undefined ? compressedCaches(keys, ratio) : kind === "none" ? [] : [cacheOf(kind, layer)];
+    const caches = known.get(sort) ?? made();
+    known.set(sort, caches);
+    return caches;
+  });
 }

@@ -7,7 +7,7 @@ import { Unknowable } from "./question";
  */
 export type LayerKind = "full" | "sliding" | "perhaps-sliding" | "state" | "none";
 
-const MOST_LAYERS = 1000;
+export const MOST_LAYERS = 1000;
 
 const NAMED_KINDS: [RegExp, LayerKind][] = [
   [/^(full_attention|attention|deepseek_sparse_attention|\*)$/, "full"],

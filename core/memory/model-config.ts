@@ -5,10 +5,24 @@ export type Keys = Record<string, unknown>;
 export const keysOf = (value: unknown): Keys =>
   typeof value === "object" && value !== null && !Array.isArray(value) ? (value as Keys) : {};
 
-/** The first of these keys that holds a positive number. */
+const DEEPEST = 8;
+
+/** A copy with at most `most` of any list, map or text, and without the keys that would hide an object's own methods. */
+export function bounded(value: unknown, most: number, depth = DEEPEST): unknown {
+  if (typeof value === "string") return value.slice(0, most);
+  if (typeof value !== "object" || value === null) return value;
+  if (depth === 0) return null;
+  if (Array.isArray(value)) return value.slice(0, most).map((item) => bounded(item, most, depth - 1));
+  const names = Object.keys(value)
+    .slice(0, most)
+    .filter((name) => !(name in Object.prototype));
+  return Object.fromEntries(names.map((name) => [name, bounded((value as Keys)[name], most, depth - 1)]));
+}
+
 const isSize = (value: unknown): value is number =>
   typeof value === "number" && value > 0 && value <= Number.MAX_SAFE_INTEGER;
 
+/** The first of these keys that holds a positive number. */
 export const numberIn = (keys: Keys, ...names: string[]): number | undefined =>
   names.map((name) => keys[name]).find(isSize);
 
@@ -35,6 +49,9 @@ export const layerCountOf = (keys: Keys): number | undefined =>
   (Array.isArray(keys.layers_block_type) ? keys.layers_block_type.length || undefined : undefined);
 
 export const hiddenSizeOf = (keys: Keys): number | undefined => numberIn(keys, "hidden_size", "dim", "n_embd");
+
+export const expertCountOf = (keys: Keys): number | undefined =>
+  numberIn(keys, "n_routed_experts", "num_experts", "num_local_experts");
 
 /** Layers that predict further tokens, which vLLM loads only to speculate with. */
 export const predictionLayersOf = (keys: Keys): number =>

@@ -3,7 +3,7 @@ import { contextOf } from "./cache-need";
 import { decidingGates, type Gate, outlooksOf, type Verdict, verdictOf } from "./gates";
 import { indivisibleHeads } from "./model-config";
 import type { Settings } from "./settings";
-import type { Deployment } from "./stages";
+import { type Deployment, hasDraftInPipeline } from "./stages";
 
 /** One change that helps by itself. */
 export interface Remedy {
@@ -38,6 +38,11 @@ const CONTEXTS = [...upTo(8), ...upTo(11).flatMap((power) => upTo(8).map((step) 
   .map((kilo) => kilo * 1024)
   .reverse();
 
+/** The most that owners' recipes use. Above it, a host that starts is slow or freezes. */
+const LARGEST_PERCENT = 91;
+/** Up to here, more hosts are a better answer than a pipeline that may be refused. */
+const LARGEST_USUAL_CLUSTER = 8;
+
 function onHosts(deployment: Deployment, count: number): Deployment {
   // Nothing is known of the hosts that would be added, so they are taken to be like the smallest, and idle.
   const totalBytes = Math.min(...deployment.hosts.map((host) => host.totalBytes));
@@ -45,8 +50,18 @@ function onHosts(deployment: Deployment, count: number): Deployment {
   return { ...deployment, hosts, ...parallelismFor(count, deployment.keys) };
 }
 
+function hostCountsFor(deployment: Deployment): number[] {
+  const counts = upTo(LIMITS.hosts)
+    .filter((count) => count > deployment.hosts.length)
+    // The ranks that share a context are among those that split a layer.
+    .filter((count) => onHosts(deployment, count).tensorParallel % deployment.settings.contextParallel === 0);
+  const isSafe = (count: number): boolean =>
+    count <= LARGEST_USUAL_CLUSTER && !hasDraftInPipeline(onHosts(deployment, count));
+  return [...counts.filter(isSafe), ...counts.filter((count) => !isSafe(count))];
+}
+
 function leversOf(deployment: Deployment, isNeedKnown: boolean): Lever[] {
-  const { settings, hosts } = deployment;
+  const { settings } = deployment;
   const withSettings = (changed: Partial<Settings>): Deployment => ({
     ...deployment,
     settings: { ...settings, ...changed },
@@ -65,14 +80,14 @@ function leversOf(deployment: Deployment, isNeedKnown: boolean): Lever[] {
     },
     {
       setting: "gpu-memory-utilization",
-      values: upTo(95)
+      values: upTo(LARGEST_PERCENT)
         .map((percent) => percent / 100)
         .sort((a, b) => distance(a) - distance(b)),
       pulled: (utilization) => withSettings({ utilization }),
     },
     {
       setting: "hosts",
-      values: upTo(LIMITS.hosts).filter((count) => count > hosts.length),
+      values: hostCountsFor(deployment),
       pulled: (count) => onHosts(deployment, count),
     },
   ];
@@ -82,7 +97,8 @@ function adviceOf({ setting, pulled }: Lever, value: number): string {
   if (setting !== "hosts") return `${setting}: ${value}`;
   const { tensorParallel, pipelineParallel } = pulled(value);
   const pipeline = pipelineParallel > 1 ? `, pipelineParallel: ${pipelineParallel}` : "";
-  return `${value} hosts (tensorParallel: ${tensorParallel}${pipeline})`;
+  const doubt = hasDraftInPipeline(pulled(value)) ? ", which a draft may refuse" : "";
+  return `${value} hosts (tensorParallel: ${tensorParallel}${pipeline}${doubt})`;
 }
 
 const isSure = (gates: Gate[]): boolean => verdictOf(gates) === "fits";

@@ -30,6 +30,8 @@ export interface Settings {
   mixesCacheDtypes: boolean;
   quantization?: string;
   loadFormat: string;
+  expertsBackend: string;
+  linearBackend: string;
   configOverrides: Keys;
 }
 
@@ -41,10 +43,11 @@ function amountOf(args: Flags, flag: string): number | undefined {
   const value = args[flag];
   if (value === undefined || value === null) return undefined;
   const typed = typeof value === "string" ? value.trim() : JSON.stringify(value);
-  const [, digits, suffix = ""] = /^(\d*\.?\d+)([kmgt]?)$/i.exec(typed) ?? [];
+  const [, digits, suffix = ""] = /^(\d+|\d*\.\d+)([kmgt]?)$/i.exec(typed) ?? [];
   const power = suffix ? "kmgt".indexOf(suffix.toLowerCase()) + 1 : 0;
   const amount = Number(digits) * (suffix === suffix.toLowerCase() ? 1000 : 1024) ** power;
-  if (!(amount > 0)) throw new Unknowable(`${flag} is ${typed}, and must be a number above 0.`);
+  if (!(amount > 0 && amount < Infinity))
+    throw new Unknowable(`${flag} is ${typed.slice(0, 40)}, and must be a number above 0.`);
   return amount;
 }
 
@@ -71,7 +74,8 @@ function switchOf(args: Flags, flag: string): boolean | undefined {
   return typeof args[`no-${flag}`] === "boolean" ? !args[`no-${flag}`] : undefined;
 }
 
-const wordOf = (value: unknown): string | undefined => (typeof value === "string" ? value.toLowerCase() : undefined);
+const wordOf = (value: unknown): string | undefined =>
+  typeof value === "string" ? value.slice(0, 100).toLowerCase() : undefined;
 
 function speculationOf(args: Flags): Pick<Settings, "speculatedTokens" | "drafter"> {
   const speculation = jsonOf(args, "speculative-config");
@@ -89,6 +93,7 @@ export function settingsOf(args: Flags): Settings {
   const budgetGib = amountOf(args, "gpu-memory-utilization-gb");
   const mediaLimits = jsonOf(args, "limit-mm-per-prompt");
   const graphMode = jsonOf(args, "compilation-config").cudagraph_mode;
+  const kernels = jsonOf(args, "kernel-config");
   const isContextAuto = args["max-model-len"] === -1 || wordOf(args["max-model-len"]) === "auto";
   return {
     utilization,
@@ -109,6 +114,8 @@ export function settingsOf(args: Flags): Settings {
     mixesCacheDtypes: "kv-cache-dtype-skip-layers" in args,
     quantization: wordOf(args.quantization),
     loadFormat: wordOf(args["load-format"]) ?? "auto",
+    expertsBackend: wordOf(args["moe-backend"] ?? kernels.moe_backend) ?? "auto",
+    linearBackend: wordOf(args["linear-backend"] ?? kernels.linear_backend) ?? "auto",
     configOverrides: jsonOf(args, "hf-overrides"),
   };
 }

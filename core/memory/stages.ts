@@ -1,12 +1,18 @@
 import type { Keys } from "./model-config";
 import type { FitQuestion } from "./question";
+import type { Scheme } from "./scheme";
 import type { Settings } from "./settings";
 
 /** A question with its config and flags read. */
 export interface Deployment extends Omit<FitQuestion, "config" | "args"> {
   keys: Keys;
   settings: Settings;
+  scheme: Scheme;
 }
+
+/** vLLM refuses a pipeline for a draft whose class does not support one, as many do not. */
+export const hasDraftInPipeline = ({ settings, pipelineParallel }: Deployment): boolean =>
+  !!settings.drafter && pipelineParallel > 1;
 
 /** The layers of one step of the pipeline: from `start`, up to but without `end`. */
 export interface Stage {

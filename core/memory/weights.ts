@@ -1,6 +1,7 @@
 import { GIB, totalSize } from "../quantities";
 import { filesToServe, type WeightsFile } from "../weights";
 import {
+  expertCountOf,
   hiddenSizeOf,
   isMultimodal,
   keyLike,
@@ -51,14 +52,14 @@ function conversionOf({ keys, settings: { quantization, dtype } }: Deployment): 
 
 /** The experts of one layer, in 16 bits. */
 function expertBytesOf(keys: Keys): number {
-  const experts = numberIn(keys, "n_routed_experts", "num_experts", "num_local_experts") ?? 0;
+  const experts = expertCountOf(keys) ?? 0;
   const width = numberIn(keys, "moe_latent_size") ?? hiddenSizeOf(keys) ?? 0;
   const matrices = keys.mlp_hidden_act === "relu2" ? 2 : 3;
   return 2 * experts * matrices * width * (numberIn(keys, "moe_intermediate_size") ?? 0);
 }
 
 /** Prediction layers stay on the disk unless vLLM speculates with them. */
-function unusedPredictionBytes({ keys, settings }: Deployment, wholeBytes: number): Range {
+function unusedPredictionBytes({ keys, settings, scheme }: Deployment, wholeBytes: number): Range {
   // Where there are several, they are light.
   const unused = settings.drafter === "own" ? 0 : Math.min(1, predictionLayersOf(keys));
   const likeTheRest = (wholeBytes * unused) / (unused + (layerCountOf(keys) ?? Infinity));
@@ -66,8 +67,7 @@ function unusedPredictionBytes({ keys, settings }: Deployment, wholeBytes: numbe
   const unquantized = Math.min(unused * expertBytesOf(keys), MOST_IN_PREDICTION * wholeBytes);
   if (quantization.quant_method === "fp8" || unquantized <= likeTheRest) return times(range(0.5, 0.8, 1), likeTheRest);
   // Whoever quantizes another's model leaves these layers in 16 bits, or drops them.
-  const areNamed = /mtp/.test(JSON.stringify(quantization));
-  return times(areNamed ? range(0.8, 1) : range(0.5, 0.8, 1), unquantized);
+  return times(scheme.namesPrediction ? range(0.8, 1) : range(0.5, 0.8, 1), unquantized);
 }
 
 function shareOfStage({ keys, weightBytes, pipelineParallel }: Deployment, stage: Stage): number {

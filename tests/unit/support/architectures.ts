@@ -110,6 +110,35 @@ export const DEEPSEEK_V3 = {
   vocab_size: 129280,
 };
 
+export const GLM_5_2 = {
+  ...attention(78, 64, 64, 192, 6144),
+  kv_lora_rank: 512,
+  qk_rope_head_dim: 64,
+  index_head_dim: 128,
+  index_topk_freq: 4,
+  index_skip_topk_offset: 3,
+  first_k_dense_replace: 3,
+  n_routed_experts: 256,
+  moe_intermediate_size: 2048,
+  num_nextn_predict_layers: 1,
+  vocab_size: 154880,
+  quantization_config: { quant_method: "compressed-tensors" },
+};
+
+export const QWEN_397B = seeing({
+  ...attention(60, 32, 2, 256, 4096),
+  ...qwenHybrid(60, 64),
+  num_experts: 512,
+  moe_intermediate_size: 1024,
+});
+
+export const GLM_4_6 = {
+  ...attention(92, 96, 8, 128, 5120),
+  n_routed_experts: 160,
+  moe_intermediate_size: 1536,
+  vocab_size: 151552,
+};
+
 export const DEEPSEEK_V4 = {
   ...attention(43, 64, 1, 512, 4096),
   compress_ratios: [0, 0, ...Array.from({ length: 41 }, (_, index) => (index % 2 === 0 ? 4 : 128)), 0],

@@ -133,4 +133,7 @@ const HELD_OUT: Row[] = [
   ["DeepSeek V4 at 0.75", model.DEEPSEEK_V4, 155.43, 2, 121.69, flags(0.75, 1048576, 1, 4096, mtp(5)), { cacheGib: 8.33 }],
 ];
 
+/** The batches that docs/memory.md counts apart. */
+export const HELD_OUT_BATCHES = { logs: THIRD.map(startOf), notes: HELD_OUT.map(startOf) };
+
 export const LOGGED_STARTS = [...FIRST, ...LATER, ...THIRD, ...HELD_OUT].map(startOf);
