@@ -4,8 +4,8 @@ reportedSpeed: { "1": 39, "10": 70 }
 model: QuantTrio/MiniMax-M2-AWQ
 tensorParallel: 2
 args:
-  # Reported with vLLM 0.13. Since 0.21 CUDA graphs come out of this share too: if the cache falls short, use 0.8.
-  gpu-memory-utilization: 0.7
+  # CUDA graphs come out of this share too, and less can leave too little KV cache for the context.
+  gpu-memory-utilization: 0.8
   max-model-len: 128000
   load-format: fastsafetensors
   enable-auto-tool-choice: true

@@ -10,3 +10,6 @@ args:
   enable-auto-tool-choice: true
   tool-call-parser: minimax_m2
   reasoning-parser: minimax_m2_append_think
+env:
+  # DeepGEMM has crashed on this GPU with FP8 weights. Triton's kernels are used instead.
+  VLLM_USE_DEEP_GEMM: "0"

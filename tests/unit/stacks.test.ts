@@ -18,7 +18,7 @@ function clusterWith(name: string, hostCount = 4): ClusterConfig {
 function rowOf(name: string): string[] {
   const { models, runtimes } = clusterWith(name);
   const { model, hosts, executor, args, runtime, reportedSpeed = {} } = models.main!;
-  const image = runtimes[runtime]!.image;
+  const { image, package: released } = runtimes[runtime]!;
   const speeds = Object.entries(reportedSpeed).map(([requests, speed]) => `${speed} (${requests})`);
   return [
     `\`${name}\``,
@@ -26,7 +26,10 @@ function rowOf(name: string): string[] {
     String(hosts.length),
     String(args["gpu-memory-utilization"]),
     Number(args["max-model-len"]).toLocaleString("en-US"),
-    [image ? `\`${image}\`` : "default", ...(executor === "ray" ? ["Ray"] : [])].join(", "),
+    [
+      image ? `\`${image}\`` : released ? `vLLM ${released.version}` : "default",
+      ...(executor === "ray" ? ["Ray"] : []),
+    ].join(", "),
     speeds.join(", ") || "none",
   ];
 }
