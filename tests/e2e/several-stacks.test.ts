@@ -95,7 +95,8 @@ describe("stacks of one model each", () => {
     other.config = { takeOver: true };
     await other.up();
     expect(await api.names()).toEqual(["main", "lab/other"]);
-    expect(await tiny.refusedPreview()).toContain("main was displaced by main of stack spark/other");
+    expect(await tiny.up()).toContain("main was displaced by main of stack spark/other");
+    expect(await api.names()).toEqual(["main", "lab/other"]);
   });
 
   test("the first takes it back, and the other's `destroy` then leaves it alone", async () => {
