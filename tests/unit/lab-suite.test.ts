@@ -1,4 +1,5 @@
 // How `npm run test:lab` chooses its files, hands them out and judges them.
+import { builtRelease } from "../lab/release";
 import { idOf } from "../lab/state";
 import { FILES } from "../lab/suite/files";
 import { judge } from "../lab/suite/named-lab";
@@ -55,4 +56,8 @@ test("a file fails with its failed tests, with jest itself, or when a test of th
 test("a lab's name cannot lead out of its folder, or into another lab's namespaces", () => {
   expect([idOf(undefined), idOf(""), idOf("ada2")]).toEqual(["lab", "lab", "lab-ada2"]);
   for (const name of ["../etc", "a b", "spark-1", "a".repeat(21)]) expect(() => idOf(name)).toThrow("LAB_NAME");
+});
+
+test("a release that the clone's history lacks is an error, with its cure", async () => {
+  await expect(builtRelease("1".repeat(40))).rejects.toThrow(/is not in the history of .*git fetch --unshallow/);
 });
