@@ -1,4 +1,6 @@
 import { execFile } from "node:child_process";
+import { existsSync } from "node:fs";
+import { dirname, join } from "node:path";
 import { OwnerError } from "../core/errors";
 
 export interface StackOptions {
@@ -26,12 +28,21 @@ async function askForPassphrase(): Promise<void> {
   process.env.PULUMI_CONFIG_PASSPHRASE = await asked.catch(() => process.exit(130));
 }
 
+const isInProject = (folder: string): boolean =>
+  ["yaml", "yml", "json"].some((type) => existsSync(join(folder, `Pulumi.${type}`))) ||
+  (dirname(folder) !== folder && isInProject(dirname(folder)));
+
 let asking: Promise<void> | undefined;
 
 /** Its output is ours to read, so Pulumi cannot ask for the passphrase itself. We do, once. */
 export async function runPulumi(args: string[], { stack }: StackOptions): Promise<Outcome> {
   const argv = [...args, "--non-interactive", ...(stack ? ["--stack", stack] : [])];
   const outcome = await execute(argv);
+  // Pulumi's own advice is to make a project here. It needs none for a stack that is named as ORG/PROJECT/STACK.
+  if (outcome.hasFailed && !stack?.includes("/") && !isInProject(process.cwd())) {
+    const cure = "Run this in your project's folder, which `dgx-spark init` made.";
+    throw new OwnerError(`There is no Pulumi.yaml in ${process.cwd()} or above it. ${cure}`);
+  }
   if (!outcome.hasFailed || !outcome.stderr.includes("passphrase must be set") || !process.stdin.isTTY) return outcome;
   await (asking ??= askForPassphrase());
   return execute(argv);

@@ -2,10 +2,11 @@ import { Command } from "commander";
 import { type Access, CONNECTION_SECRETS, parseHosts } from "../core/config/hosts";
 import { Problems, suggestion } from "../core/config/problems";
 import { OwnerError } from "../core/errors";
-import { revealed } from "../core/secrets";
+import { textsIn } from "../core/secret-values";
+import { revealed, secretsIn } from "../core/secrets";
 import { Fleet } from "../remote/fleet";
 import { type Placed, revisionsOn } from "../remote/revisions";
-import { findStackFile } from "../sources/stack-file";
+import { findStackFile, secretsUnder, typedConfig } from "../sources/stack-file";
 import { pulumiOutput, type StackOptions } from "./pulumi";
 
 export const stackCommand = (name: string): Command =>
@@ -14,25 +15,31 @@ export const stackCommand = (name: string): Command =>
 const askPulumi = async <T>(args: string[], options: StackOptions): Promise<T> =>
   JSON.parse(await pulumiOutput([...args, "--show-secrets"], options)) as T;
 
-/** The stack's config without its keys' namespaces, unchecked, and the values in it that are secret. */
-export async function configOf(options: StackOptions): Promise<{ keys: Record<string, unknown>; secrets: string[] }> {
+/** As it is called now, which after `pulumi stack rename` is not what its hosts know it by. */
+const nameOfStack = async (options: StackOptions): Promise<string> =>
+  (await pulumiOutput(["stack", "--show-name"], options)).trim().split("/").at(-1) ?? "";
+
+/** The stack's config without its keys' namespaces, unchecked, and the values at any depth of it that are secret. */
+export async function configOf(
+  options: StackOptions,
+): Promise<{ name: string; keys: Record<string, unknown>; secrets: string[] }> {
   type Entry = { value: string; objectValue?: unknown; secret: boolean };
   const entries = Object.entries(await askPulumi<Record<string, Entry>>(["config", "--json"], options));
-  return {
-    keys: Object.fromEntries(entries.map(([key, one]) => [key.replace(/^.*?:/, ""), one.objectValue ?? one.value])),
-    secrets: entries.filter(([, { secret }]) => secret).map(([, { value }]) => value),
-  };
+  const name = await nameOfStack(options);
+  const keysOf = (some: [string, Entry][]): Record<string, unknown> =>
+    Object.fromEntries(some.map(([key, one]) => [key.replace(/^.*?:/, ""), one.objectValue ?? one.value]));
+  const secrets = secretsUnder(keysOf(entries.filter(([, { secret }]) => secret)), typedConfig(process.cwd(), name));
+  return { name, keys: keysOf(entries), secrets: secrets.map(({ value }) => value) };
 }
 
 /** Before the first `up` and after `destroy`, only the config knows the hosts. */
 async function accessInConfig(options: StackOptions): Promise<Access> {
-  const { keys } = await configOf(options);
+  const { name, keys } = await configOf(options);
   if (!keys.hosts) throw new OwnerError("This stack has no hosts yet. Run `pulumi up`, or name the cluster's stack.");
   const problems = new Problems();
   const hosts = parseHosts(keys.hosts, ["hosts"], problems);
   problems.throwIfAny();
   const secrets = Object.fromEntries(CONNECTION_SECRETS.map((key) => [key, keys[key]]));
-  const name = (await pulumiOutput(["stack", "--show-name"], options)).trim().split("/").at(-1) ?? "";
   return { ...secrets, stack: `${findStackFile(process.cwd(), name)?.project}/${name}`, hosts, mirrors: {} };
 }
 
@@ -41,7 +48,10 @@ async function accessOf(options: StackOptions): Promise<Access> {
   type Exported = { deployment?: { resources?: { type: string; inputs: unknown }[] } };
   const { deployment } = await askPulumi<Exported>(["stack", "export"], options);
   const provider = deployment?.resources?.find(({ type }) => type === "pulumi:providers:dgxspark");
-  return provider ? revealed<Access>(provider.inputs) : accessInConfig(options);
+  if (!provider) return accessInConfig(options);
+  // Also those that a program gave a resource after its connection was made.
+  const ours = deployment?.resources?.filter(({ type }) => type.includes("dgxspark"));
+  return { ...revealed<Access>(provider.inputs), secretValues: textsIn(secretsIn(ours)) };
 }
 
 export async function withFleet<T>(options: StackOptions, work: (fleet: Fleet) => Promise<T>): Promise<T> {

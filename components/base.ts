@@ -2,6 +2,7 @@ import * as pulumi from "@pulumi/pulumi";
 import { mapValues } from "../core/keys";
 import { runError } from "./arguments";
 import type { SparkConnection } from "./connection";
+import { noteRetention } from "./keeping";
 
 /** A host to put things on: a SparkHost, or one that another stack has set up. */
 export interface HostRef {
@@ -33,7 +34,7 @@ interface Declaration<Inputs> {
 }
 
 /** Hashes, names and states of ours, which a short secret could equal by chance. A secret `key` would replace. */
-const NEVER_SECRET: PropertyKey[] = ["key", "runtime", "name", "hosts", "health"];
+const NEVER_SECRET: PropertyKey[] = ["key", "runtime", "name", "hosts", "health", "kept"];
 
 /** A component around one of the provider's resources. */
 export abstract class SparkComponent extends pulumi.ComponentResource {
@@ -44,6 +45,7 @@ export abstract class SparkComponent extends pulumi.ComponentResource {
     options?: pulumi.ComponentResourceOptions,
   ) {
     super(`dgxspark:components:${type}`, resourceName, {}, options);
+    noteRetention(this, options);
   }
 
   /** Its inputs are those of `keys`, which come from the survey, and those that are `known`. */

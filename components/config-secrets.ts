@@ -1,8 +1,7 @@
 import * as pulumi from "@pulumi/pulumi";
 import { SECRET_KEYS, type SecretKey } from "../core/config/cluster";
 import { plainSecretWarning } from "../core/config/secret-places";
-import { type Key, leavesOf } from "../core/secret-values";
-import { standingIn, typedConfig } from "../sources/stack-file";
+import { type ConfigSecret, secretsUnder, typedConfig } from "../sources/stack-file";
 
 export const isSecretKey = (key: string): key is SecretKey => (SECRET_KEYS as readonly string[]).includes(key);
 
@@ -33,27 +32,12 @@ export function valueOf(text: string): unknown {
   }
 }
 
-export interface ConfigSecret {
-  path: Key[];
-  value: string;
-  /** False where the stack's file does not show whether it is secret, as when it comes from an environment. */
-  isMarked: boolean;
-}
-
-/**
- * The secrets outside the keys that are secret as a whole. Pulumi names only the top-level keys that hold one, so under
- * those every value counts unless the stack's file has it in plain text.
- */
+/** The secrets outside the keys that are secret as a whole. */
 export function configSecrets(): ConfigSecret[] {
   const entries = configEntries().filter(({ key, isSecret }) => isSecret && !isSecretKey(key));
   if (entries.length === 0) return [];
-  const typed = typedConfig(process.cwd(), pulumi.getStack());
-  return entries.flatMap(({ key, text }) =>
-    leavesOf(valueOf(text), [key]).flatMap(({ path, text: value }) => {
-      const standing = standingIn(typed, path, value);
-      return standing === "plain" ? [] : [{ path, value, isMarked: standing === "secure" }];
-    }),
-  );
+  const keys = Object.fromEntries(entries.map(({ key, text }) => [key, valueOf(text)]));
+  return secretsUnder(keys, typedConfig(process.cwd(), pulumi.getStack()));
 }
 
 export function warnOfPlainSecrets(): void {

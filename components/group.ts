@@ -4,6 +4,7 @@ import { OK } from "../core/records";
 import type { GroupWish } from "../core/survey";
 import { runError } from "./arguments";
 import { type PlacementArgs, SparkComponent } from "./base";
+import { keptBy } from "./keeping";
 import type { RuntimeRef } from "./runtimes";
 
 export interface SupervisionArgs {
@@ -56,6 +57,7 @@ export abstract class GroupComponent extends SparkComponent {
     }
     const content = this.connection.survey((wishes) => (wishes.groups[key] = wish)).then(({ groups }) => groups[key]);
     const keys: (keyof GroupContent)[] = ["name", "hosts", "runtime", "device", "env", "container", "ray", "model"];
-    return this.declare(kind, content, { keys, known: { ...known, enabled: wish.enabled, health: OK }, after });
+    const own = { enabled: wish.enabled, health: OK, kept: keptBy(this) };
+    return this.declare(kind, content, { keys, known: { ...known, ...own }, after });
   }
 }

@@ -17,6 +17,7 @@ import { borrowCluster, type BorrowedCluster, readablePartOf, type Secrets } fro
 import { type HostArgs, type MirrorArgs, type SecretArgs, SparkConnection } from "./connection";
 import { withPlaceholders } from "./early-outputs";
 import { type HookArgs, ReadyHooks, SetupHooks } from "./hooks";
+import { noteRetention } from "./keeping";
 import { ModelWeights, type WeightsArgs } from "./model-weights";
 import { Monitoring, type MonitoringSettings } from "./monitoring";
 import { OpenWebUi, type OpenWebUiSettings } from "./open-webui";
@@ -111,6 +112,7 @@ export class SparkCluster extends pulumi.ComponentResource {
     asRunError(() => problems.throwIfAny());
     const lent = borrowed && readablePartOf(borrowed.cluster, config);
     super("dgxspark:components:SparkCluster", name, {}, options);
+    noteRetention(this, options);
 
     const given = SECRET_KEYS.map((key) => [key, args[key] ?? borrowed?.secrets[key]] as const);
     const secrets: Secrets = Object.fromEntries(given.filter(([, value]) => value !== undefined));
@@ -131,7 +133,11 @@ export class SparkCluster extends pulumi.ComponentResource {
         hostName,
         borrowed
           ? { connection, hostName }
-          : new SparkHost(hostName, { connection, packages, maxGpuClockMhz }, { parent: this }),
+          : new SparkHost(
+              hostName,
+              { connection, packages, maxGpuClockMhz, lentApiKey: this.apiKey },
+              { parent: this },
+            ),
       ]),
     );
     if (!borrowed && online.length > 1) {

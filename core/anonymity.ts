@@ -1,4 +1,5 @@
 /** Takes secrets, serial numbers and names out of a text that is to go to strangers. */
+import { asWholeWord, printedFormsOf, SecretValues } from "./secret-values";
 
 export interface Known {
   secrets: string[];
@@ -33,8 +34,6 @@ const TELLING_SHAPES: Record<string, RegExp> = {
   site: /(?<=https?:\/\/(?:\[secret\]@)?)[\w.-]+/g,
 };
 
-const escaped = (text: string): string => text.replace(/[^\w\s]/g, "\\$&");
-const asWholeWord = (text: string): RegExp => new RegExp(`(?<![\\w-])${escaped(text)}(?![\\w-])`, "gi");
 const longestFirst = (texts: string[]): string[] => texts.filter(Boolean).toSorted((a, b) => b.length - a.length);
 
 export function anonymous(text: string, { secrets, names, harmless }: Known): string {
@@ -48,9 +47,9 @@ export function anonymous(text: string, { secrets, names, harmless }: Known): st
   const isHarmless = (kind: string, found: string): boolean =>
     harmless.includes(found) || STOCK_NAMES.includes(found) || (kind === "site" && PUBLIC_SITES.test(found));
 
-  for (const secret of longestFirst(secrets.flatMap((one) => [one, JSON.stringify(one).slice(1, -1)]))) {
+  for (const secret of longestFirst(new SecretValues(secrets).all.flatMap(printedFormsOf))) {
     // A short password is often part of other words, and taking it out of those would tell what it is.
-    text = text.replaceAll(secret.length < SHORT_SECRET ? asWholeWord(secret) : secret, "[secret]");
+    text = text.replaceAll(secret.length < SHORT_SECRET ? asWholeWord(secret, "gi") : secret, "[secret]");
   }
   for (const shape of SECRET_SHAPES) text = text.replace(shape, "[secret]");
   for (const [kind, shape] of Object.entries(TELLING_SHAPES)) {
@@ -60,6 +59,7 @@ export function anonymous(text: string, { secrets, names, harmless }: Known): st
     all.filter((name) => name && !isHarmless(kind, name)).map((name) => [name, labelOf(kind, name)] as const),
   );
   const labels = new Map(labelled.toReversed());
-  for (const name of longestFirst([...labels.keys()])) text = text.replace(asWholeWord(name), labels.get(name) ?? "");
+  for (const name of longestFirst([...labels.keys()]))
+    text = text.replace(asWholeWord(name, "gi"), labels.get(name) ?? "");
   return text;
 }

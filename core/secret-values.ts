@@ -33,9 +33,9 @@ export function isPlainMap(value: unknown): value is Record<string, unknown> {
   return Object.getPrototypeOf(Object.getPrototypeOf(value) ?? Object.prototype) === null;
 }
 
-export function leavesOf(value: unknown, start: Key[] = []): { path: Key[]; text: string }[] {
+export function leavesOf(value: unknown): { path: Key[]; text: string }[] {
   const leaves: { path: Key[]; text: string }[] = [];
-  mapTexts(value, (text, path) => leaves.push({ path, text }), start);
+  mapTexts(value, (text, path) => leaves.push({ path, text }));
   return leaves;
 }
 
@@ -50,7 +50,7 @@ function formsOf(secret: string): string[] {
 }
 
 /** What a program may print of it: escaped as in JSON, one line of several, or a URL's password by itself. */
-function printedFormsOf(secret: string): string[] {
+export function printedFormsOf(secret: string): string[] {
   const lines = secret.split("\n").map((line) => line.trim());
   const passwords = (secret.match(LOGIN) ?? []).map((login) => login.slice(login.indexOf(":") + 1));
   const parts = [...lines, ...passwords].filter((part) => part.length >= DISTINCTIVE_LENGTH);

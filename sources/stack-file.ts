@@ -1,7 +1,7 @@
 import { existsSync } from "node:fs";
 import { dirname, extname, join } from "node:path";
 import { parseDocument } from "yaml";
-import { type Key, isPlainMap } from "../core/secret-values";
+import { isPlainMap, type Key, leavesOf } from "../core/secret-values";
 import { readText } from "./attachments";
 import { parseYaml, warnOfMisreadings } from "./typed-yaml";
 
@@ -57,9 +57,24 @@ export const isSecure = (value: unknown): boolean =>
   isPlainMap(value) && Object.keys(value).join() === "secure" && typeof value.secure === "string";
 
 /** How `typed` has the value that Pulumi gave as `text`. */
-export function standingIn(typed: unknown, [key, ...inner]: Key[], text: string): "secure" | "plain" | "absent" {
+function standingIn(typed: unknown, [key, ...inner]: Key[], text: string): "secure" | "plain" | "absent" {
   if (isSecure(typed)) return "secure";
   if (key === undefined) return typed === text ? "plain" : "absent";
   const holder = (typeof typed === "object" && typed) || {};
   return standingIn((holder as Record<Key, unknown>)[key], inner, text);
+}
+
+export interface ConfigSecret {
+  path: Key[];
+  value: string;
+  /** False where the stack's file does not show whether it is secret, as when it comes from an environment. */
+  isMarked: boolean;
+}
+
+/** Pulumi names only the top-level keys that hold a secret. Under those, every value counts unless `typed` has it plain. */
+export function secretsUnder(keys: Record<string, unknown>, typed: Record<string, unknown>): ConfigSecret[] {
+  return leavesOf(keys).flatMap(({ path, text: value }) => {
+    const standing = standingIn(typed, path, value);
+    return standing === "plain" ? [] : [{ path, value, isMarked: standing === "secure" }];
+  });
 }

@@ -7,7 +7,7 @@ import { localPath } from "../../sources/model-files";
 import { dependencyFiles, hasDependency } from "../init/dependency";
 import { gitopsFiles, isThere, refuseToOverwrite, writeNewFiles } from "../init/files";
 import { checkedHosts, hostsIn, hostsInEnvFile } from "../init/hosts";
-import { chooseModel, FIRST_MODEL } from "../init/model";
+import { chooseSizedModel, FIRST_MODEL } from "../init/model";
 import { backendOf, LOCAL_STATE, PROJECT_PATHS, projectFiles } from "../init/project";
 import { type Questions, questions } from "../init/questions";
 import { setUp } from "../init/setup";
@@ -72,7 +72,11 @@ async function makeProject(folder: string, options: Options): Promise<void> {
   }
   const ask = await questions();
   const hosts = await hostsOf(folder, options, ask);
-  const model = chooseModel(options.model ?? (await ask?.model(hosts, folder)) ?? FIRST_MODEL, hosts, folder);
+  const model = await chooseSizedModel(
+    options.model ?? (await ask?.model(hosts, folder)) ?? FIRST_MODEL,
+    hosts,
+    folder,
+  );
   const backend = backendOf(options.state ?? (await ask?.state()) ?? "local");
   const isShared = backend !== LOCAL_STATE;
   const wantsGitops = options.gitops ?? (await ask?.confirm("Add GitHub workflows, to run it from git?", isShared));

@@ -2,9 +2,10 @@ import { relative } from "node:path";
 import { Option } from "commander";
 import { suggestion } from "../../core/config/problems";
 import { OwnerError } from "../../core/errors";
+import { REDACTED, SecretValues } from "../../core/secret-values";
 import type { Fleet } from "../../remote/fleet";
 import type { StackOptions } from "../pulumi";
-import { stackCommand, withFleet } from "../stack";
+import { configOf, stackCommand, withFleet } from "../stack";
 import { table } from "../table";
 import { followedIn } from "../update/followed";
 import { editsOf, inUse, pinningOf, type Standing, standingOf } from "../update/moves";
@@ -19,8 +20,7 @@ interface Options extends StackOptions {
   releases: boolean;
 }
 
-async function look(fleet: Fleet, names: string[], options: Options): Promise<[StackKeys, Standing[]]> {
-  const keys = new StackKeys(process.cwd(), fleet.access.stack.split("/").at(-1) ?? "");
+async function look(fleet: Fleet, keys: StackKeys, names: string[], options: Options): Promise<Standing[]> {
   const config = { models: keys.get("models"), runtimes: keys.get("runtimes") };
   if (Object.keys({ ...config.models, ...config.runtimes }).length === 0) {
     throw new OwnerError(
@@ -32,9 +32,9 @@ async function look(fleet: Fleet, names: string[], options: Options): Promise<[S
   const unknown = names.find((name) => !known.includes(name));
   if (unknown) throw new OwnerError(`No model or runtime ${unknown} follows a name. ${suggestion(unknown, known)}`);
   const chosen = all.filter(({ owner }) => names.length === 0 || names.includes(owner));
-  if (options.pin) return [keys, chosen.map(pinningOf)];
+  if (options.pin) return chosen.map(pinningOf);
   const origins = originsOf(fleet);
-  return [keys, await Promise.all(chosen.map((followed) => standingOf(followed, origins, options.releases)))];
+  return Promise.all(chosen.map((followed) => standingOf(followed, origins, options.releases)));
 }
 
 const short = (exact = ""): string => exact.replace(/^(?:sha256:)?([0-9a-f]{12})[0-9a-f]{28,}$/, "$1");
@@ -83,10 +83,18 @@ function tell(offered: Standing[], written: Standing[], file: string, { dryRun }
 }
 
 async function run(names: string[], options: Options): Promise<void> {
-  const [keys, standings] = await withFleet(options, (fleet) => look(fleet, names, options));
+  const config = await configOf(options);
+  const keys = new StackKeys(process.cwd(), config.name, config.keys);
+  const standings = await withFleet(options, (fleet) => look(fleet, keys, names, options));
+  const secrets = new SecretValues(config.secrets);
+  const shown = standings.map(({ followed, fault, ...rest }) => ({
+    ...rest,
+    followed: { ...followed, origin: secrets.isSecret(followed.origin) ? REDACTED : followed.origin },
+    fault: fault && secrets.redacted(fault),
+  }));
   const file = relative(process.cwd(), keys.file.path);
-  if (!options.json) show(standings);
-  for (const standing of standings.filter(({ fault }) => fault)) {
+  if (!options.json) show(shown);
+  for (const standing of shown.filter(({ fault }) => fault)) {
     console.error(`${keyOf(standing)}: ${standing.fault}`);
     process.exitCode = 1;
   }
@@ -94,7 +102,7 @@ async function run(names: string[], options: Options): Promise<void> {
   const written = await consented(offered, file, options);
   keys.write(written.flatMap(editsOf));
   if (!options.json) return tell(offered, written, file, options);
-  console.log(JSON.stringify({ file, names: standings.map(asJson), written: written.map(keyOf) }, null, 2));
+  console.log(JSON.stringify({ file, names: shown.map(asJson), written: written.map(keyOf) }, null, 2));
 }
 
 const EXAMPLES = `

@@ -6,10 +6,12 @@ import { SECRET_KEYS } from "../../core/config/cluster";
 import { CONNECTION_SECRETS } from "../../core/config/hosts";
 import { OwnerError } from "../../core/errors";
 import { type Facts, ipv4Addresses } from "../../core/facts";
+import { mapValues } from "../../core/keys";
 import { asJson, NETPLAN_FILE, revisionFolder, ROOT, unitFile } from "../../core/layout";
 import { addressOf } from "../../core/link/ipv4";
 import { PACKAGE_ROOT } from "../../core/package";
 import { type HostRecord, recordsOf } from "../../core/records";
+import { mapTexts, REDACTED } from "../../core/secret-values";
 import { AGENT_VERSION } from "../../remote/agent";
 import type { Fleet } from "../../remote/fleet";
 import type { Host } from "../../remote/host";
@@ -19,20 +21,30 @@ import { runChecks } from "./checks";
 
 const LOG_LINES = 600;
 const LINE_WIDTH = 1500;
+/** Another stack's variable that is shorter, such as INFO, is left in the logs. */
+const SHORTEST_DOUBTFUL = 8;
 const PROGRAMS = ["systemd", "netplan.io", "network-manager", "nftables", "nginx", "openssh-server", "sudo", "docker*"];
 
-/** A tree's list of files and flags is long, and tells little. */
-const gistOf = (record: HostRecord): object =>
-  record.type === "tree" ? { ...record, weights: undefined, runtime: { ...record.runtime, flags: undefined } } : record;
+const isAnothers = (record: HostRecord, stack: string): boolean =>
+  record.type === "revision" && record.owner.stack !== stack;
 
-/** Not the owner's netplan files, which can hold Wi-Fi passwords, nor what else listens or routes there. */
-function factsToShow({ netplan, listeners, routes, interfaces, records, ...facts }: Facts): object {
-  const linked = interfaces.filter(({ ifname }) => facts.rdma.some((device) => device.interface === ifname));
-  return { ...facts, interfaces: linked, records: records.map(gistOf) };
+/** A tree's list of files and flags is long, and tells little. Which of its variables are secret, only a stack knows. */
+function gistOf(record: HostRecord, stack: string): object {
+  if (record.type === "tree")
+    return { ...record, weights: undefined, runtime: { ...record.runtime, flags: undefined } };
+  if (record.type !== "revision" || !isAnothers(record, stack)) return record;
+  return { ...record, content: { ...record.content, env: mapValues(record.content.env, () => REDACTED) } };
 }
 
-function renderedFiles({ records }: Facts): string[] {
-  return recordsOf(records, "revision").flatMap(({ revision, unitNames }) => [
+/** Not the owner's netplan files, which can hold Wi-Fi passwords, nor what else listens or routes there. */
+function factsToShow({ netplan, listeners, routes, interfaces, records, ...facts }: Facts, stack: string): object {
+  const linked = interfaces.filter(({ ifname }) => facts.rdma.some((device) => device.interface === ifname));
+  return { ...facts, interfaces: linked, records: records.map((record) => gistOf(record, stack)) };
+}
+
+function renderedFiles({ records }: Facts, stack: string): string[] {
+  const own = recordsOf(records, "revision").filter((record) => !isAnothers(record, stack));
+  return own.flatMap(({ revision, unitNames }) => [
     ...unitNames.map(unitFile),
     ...["plan.json", "ray.json", "vllm.json", "firewall.nft"].map((name) => `${revisionFolder(revision)}/${name}`),
   ]);
@@ -68,13 +80,12 @@ class Report {
     // Hosts are shown as they were reached, and hooks are the owner's own scripts.
     const { hosts, hooks, ...others } = keys;
     const shown = Object.entries(others).map(([key, value]) => {
-      const isSecret = this.known.secrets.includes(typeof value === "string" ? value : JSON.stringify(value));
-      return [key, isSecret ? "(set)" : value];
+      return [key, mapTexts(value, (text) => (this.known.secrets.includes(text) ? "(set)" : text))];
     });
     return asJson(Object.fromEntries(shown));
   }
 
-  private async facts(host: Host): Promise<string> {
+  private async facts(host: Host, own: string): Promise<string> {
     const facts = await host.firstFacts();
     const vitals = await host.call("vitals", { ports: [] });
     this.name("host", vitals.hostname, vitals.hostname.split(".")[0]);
@@ -84,17 +95,20 @@ class Report {
       this.name("host", by.split("@")[1]);
       this.name("stack", ...stack.split("/"));
     }
+    const others = recordsOf(facts.records, "revision").filter((record) => isAnothers(record, own));
+    const values = others.flatMap(({ content }) => Object.values(content.env));
+    this.known.secrets.push(...values.filter(({ length }) => length >= SHORTEST_DOUBTFUL));
     this.known.harmless.push(...facts.rdma.flatMap((device) => ipv4Addresses(facts, device.interface)).map(addressOf));
-    return asJson({ ...factsToShow(facts), vitals });
+    return asJson({ ...factsToShow(facts, own), vitals });
   }
 
-  private async host(host: Host): Promise<void> {
+  private async host(host: Host, stack: string): Promise<void> {
     const printed = async (...argv: string[]): Promise<string> => (await host.call("run", { argv })).stdout;
     const journal = (...matches: string[]): Promise<string> =>
       host.call("readJournal", { arguments: ["--no-hostname", `--lines=${LOG_LINES}`, ...matches], width: LINE_WIDTH });
     const add = (title: string, gather: () => Promise<string>): Promise<void> =>
       this.add(`${host.name}: ${title}`, gather);
-    await add("facts", () => this.facts(host));
+    await add("facts", () => this.facts(host, stack));
     const facts = await host.firstFacts().catch(() => undefined);
     if (!facts) return;
     await add("system", () =>
@@ -104,7 +118,7 @@ class Report {
       printed("dpkg-query", "--show", ...PROGRAMS, "nvidia-container-toolkit", "cuda-nvcc-*"),
     );
     await add("rendered files", () =>
-      printed("tail", "--lines=+1", "--verbose", NETPLAN_FILE, ...renderedFiles(facts)),
+      printed("tail", "--lines=+1", "--verbose", NETPLAN_FILE, ...renderedFiles(facts, stack)),
     );
     await add("our units' log", () => journal("--unit=dgx-spark-*"));
     await add("the kernel on GPU, link and memory", () => journal("--dmesg", "--grep=NVRM|mlx5|cx7|Out of memory"));
@@ -127,15 +141,15 @@ class Report {
   }
 
   async hosts(fleet: Fleet): Promise<string> {
-    const { hosts, stack } = fleet.access;
-    this.known.secrets.push(...CONNECTION_SECRETS.flatMap((key) => fleet.access[key] ?? []));
+    const { hosts, stack, secretValues = [] } = fleet.access;
+    this.known.secrets.push(...CONNECTION_SECRETS.flatMap((key) => fleet.access[key] ?? []), ...secretValues);
     this.known.names.host?.unshift(...hosts.map(({ name }) => name));
     for (const { address, user } of hosts) {
       this.name("host", address);
       this.name("user", user);
     }
     this.name("stack", ...stack.split("/"));
-    for (const host of fleet.online) await this.host(host);
+    for (const host of fleet.online) await this.host(host, stack);
     return hosts.map(({ name, offline }) => name + (offline ? " (offline)" : "")).join(", ");
   }
 

@@ -1,3 +1,4 @@
+import { REDACTED, withoutLogins } from "../../core/secret-values";
 import { type Preview, VERDICTS } from "./preview";
 
 /** GitHub takes 65,536 characters. The rest is room for the headings of the longest list. */
@@ -6,11 +7,11 @@ const SECRET_VARIABLE = /PASSPHRASE$|PASSWORD|SECRET|TOKEN|_KEY$|^PULUMI_BACKEND
 /** Anything shorter would be found in ordinary words. */
 const SHORTEST_SECRET = 6;
 
-/** Pulumi hides a stack's secrets. GitHub hides the runner's in its log, but not in a comment. */
+/** Pulumi hides a stack's secrets, but not a URL's password that older state has plain. GitHub hides the runner's in its log, but not in a comment. */
 function withoutSecrets(text: string, environment: NodeJS.ProcessEnv): string {
   return Object.entries(environment)
     .flatMap(([name, value = ""]) => (SECRET_VARIABLE.test(name) && value.length >= SHORTEST_SECRET ? [value] : []))
-    .reduce((rest, secret) => rest.replaceAll(secret, "[secret]"), text);
+    .reduce((rest, secret) => rest.replaceAll(secret, REDACTED), withoutLogins(text));
 }
 
 /** Keeps both ends, since the checks come first and an error comes last. */

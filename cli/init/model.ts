@@ -8,6 +8,7 @@ import { parseOrThrow, Problems } from "../../core/config/problems";
 import { PACKAGE_ROOT } from "../../core/package";
 import { expandModel, localPath, modelExpander } from "../../sources/model-files";
 import type { Files } from "./files";
+import { type Sizing, sizingFor } from "./sizing";
 
 export const FIRST_MODEL = "qwen3-1.7b";
 const SCHEMA = "# yaml-language-server: $schema=../node_modules/pulumi-dgx-spark/schemas/model.json";
@@ -26,9 +27,6 @@ export function shippedModels(): { name: string; description?: string; tensorPar
   });
 }
 
-/** Attention heads divide by a power of two, and seldom by three. */
-const widestSplit = (hosts: number): number => 2 ** Math.floor(Math.log2(hosts));
-
 /** Refuses what a preview would refuse in the config alone, and tells whether the model brings its runtime. */
 function check(model: object, hosts: Connection[]): boolean {
   const problems = new Problems();
@@ -37,19 +35,32 @@ function check(model: object, hosts: Connection[]): boolean {
   return models.main?.runtime !== "default";
 }
 
+const isModelFile = (given: string): boolean => /\.ya?ml$/.test(given);
+
+const weightsIn = (given: string): string | undefined =>
+  given.includes("/") && !isModelFile(given) ? parseOrThrow(weightsShape.model, given, ["The model"]) : undefined;
+
 /** `given` is a name in stacks/, a Hub id or URL, a folder on a host, or a model file of the owner's. */
-export function chooseModel(given: string, hosts: Connection[], folder: string): ModelChoice {
-  if (/\.ya?ml$/.test(given)) {
+export function chooseModel(given: string, hosts: Connection[], folder: string, sizing?: Sizing): ModelChoice {
+  if (isModelFile(given)) {
     const path = localPath(".", given);
     const main = `./${relative(folder, path)}`;
     return { main, files: {}, hasOwnRuntime: check({ use: path }, hosts) };
   }
-  const model = given.includes("/") ? parseOrThrow(weightsShape.model, given, ["The model"]) : undefined;
-  const keys = model ? { model, tensorParallel: widestSplit(hosts.length) } : { use: given };
+  const model = weightsIn(given);
+  const keys = model ? { model, tensorParallel: 1, ...sizing?.keys } : { use: given };
   const hasOwnRuntime = check(keys, hosts);
   const main = basename(model ?? given)
     .toLowerCase()
     .replace(/[^\w.-]+/g, "-");
   const hint = "# Any flag of `vllm serve` goes under `args`, as in { max-model-len: 32768 }.";
   return { main, files: { [`stacks/${main}.yaml`]: `${SCHEMA}\n${hint}\n${stringify(keys)}` }, hasOwnRuntime };
+}
+
+/** Weights that come with no model file get hosts and a share of memory by their size. */
+export async function chooseSizedModel(given: string, hosts: Connection[], folder: string): Promise<ModelChoice> {
+  const model = weightsIn(given);
+  const sizing = model === undefined ? undefined : await sizingFor(model, hosts.length);
+  if (sizing) console.log(`${model}: ${sizing.reason}`);
+  return chooseModel(given, hosts, folder, sizing);
 }

@@ -1,8 +1,10 @@
 import { existsSync, readFileSync, writeFileSync } from "node:fs";
 import { typeOf } from "../../core/config/problems";
 import { OwnerError } from "../../core/errors";
+import { mapValues } from "../../core/keys";
+import type { Key } from "../../core/secret-values";
 import { findModelFile, isKeys, type Keys } from "../../sources/model-files";
-import { findStackFile, type StackFile } from "../../sources/stack-file";
+import { findStackFile, isSecure, type StackFile } from "../../sources/stack-file";
 import { parseYaml } from "../../sources/typed-yaml";
 import { rewriteYaml } from "./yaml-edit";
 
@@ -12,9 +14,13 @@ export interface Edit {
   value: unknown;
 }
 
-/** The program gets text where the file has an encrypted value. */
-const withoutSecrets = (_: string, value: unknown): unknown =>
-  isKeys(value) && Object.keys(value).join() === "secure" && typeof value.secure === "string" ? "secret" : value;
+/** `typed`, with what `decrypted` has in the place of each encrypted value. */
+function inTheClear(typed: unknown, decrypted: unknown): unknown {
+  if (isSecure(typed)) return decrypted ?? "secret";
+  const inner = (item: unknown, key: Key): unknown => inTheClear(item, (decrypted as Keys | undefined)?.[key]);
+  if (Array.isArray(typed)) return typed.map(inner);
+  return isKeys(typed) ? mapValues(typed, inner) : typed;
+}
 
 /** A stack's file, seen without the project's prefix on its keys. */
 export class StackKeys {
@@ -23,6 +29,8 @@ export class StackKeys {
   constructor(
     from: string,
     private readonly stack: string,
+    /** The config as Pulumi gives it. */
+    private readonly decrypted: Keys = {},
   ) {
     const file = findStackFile(from, stack);
     if (!file) throw new OwnerError(`There is no Pulumi.yaml in ${from} or above it. Run this in the project.`);
@@ -59,7 +67,7 @@ export class StackKeys {
 
   get(key: "models" | "runtimes"): Keys {
     const value = this.valueOf(key, this.read().config) || {};
-    const readable: unknown = JSON.parse(JSON.stringify(value), withoutSecrets);
+    const readable = inTheClear(value, this.decrypted[key]);
     if (isKeys(readable)) return readable;
     throw new OwnerError(`\`${key}\` in ${this.file.path} is ${typeOf(readable)}. Write it as a YAML map.`);
   }
@@ -82,6 +90,12 @@ export class StackKeys {
 }
 
 function withValue(holder: unknown, [key, ...inner]: string[], value: unknown, above: string[]): unknown {
+  if (isSecure(holder)) {
+    const cure = "Set its new value with `pulumi config set --secret --path`, or name the others to update.";
+    throw new OwnerError(
+      `Nothing was written, since ${above.join(".")} is a secret, and would be written plain. ${cure}`,
+    );
+  }
   if (key === undefined) return value;
   const isBareModel = typeof holder === "string" && above[0] === "models" && above.length === 2;
   const keys: Keys = isKeys(holder) ? holder : isBareModel ? { use: holder } : {};

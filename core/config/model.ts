@@ -12,7 +12,7 @@ export type { Flags } from "./flags";
 export const weightsShape = {
   model: word
     .transform((given, context) => {
-      const { model, revision = "main" } = hubAddress(given) ?? { model: given.replace(/(?<=.)\/+$/, "") };
+      const { model, revision = "main" } = hubAddress(given) ?? { model: given.replace(/(?<=[^/])\/+$/, "") };
       if (revision !== "main") context.addIssue(`names a revision. Write model: ${model} and revision: ${revision}.`);
       return model;
     })

@@ -48,6 +48,18 @@ describe("used alone", () => {
   });
 });
 
+test.each([
+  [{}, undefined],
+  [{ protect: true, retainOnDelete: true }, "protect"],
+  [{ retainOnDelete: true }, "retainOnDelete"],
+])("under the options %j, its own or inherited, a model's `kept` is %p", async (options, kept) => {
+  const [alone, within] = [new MockedEngine(), new MockedEngine()];
+  await alone.run(() => new ServedModel("main", parts().model, options));
+  await within.run(() => new SparkCluster("sparks", { hosts: ["a"], models: { main: { model: "a/b" } } }, options));
+  expect([alone, within].map((engine) => engine.inputsOf("Model", "main").kept)).toEqual([kept, kept]);
+  expect(within.inputsOf("Host", "a").lentApiKey).toEqual(asSent(GENERATED_KEY));
+});
+
 async function refusalOf(program: () => unknown): Promise<string> {
   const fault: unknown = await new MockedEngine().run(program).catch((thrown: unknown) => thrown);
   // Anything else, Pulumi would print with a stack trace.

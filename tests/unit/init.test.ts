@@ -8,12 +8,30 @@ import { shippedModels } from "../../cli/init/model";
 import { parseCluster } from "../../core/config/cluster";
 import { Problems } from "../../core/config/problems";
 import { DEFAULT_VLLM } from "../../core/config/runtime";
+import { OwnerError } from "../../core/errors";
 import { modelExpander } from "../../sources/model-files";
+import { HubModel } from "../../sources/hub";
+import { LLAMA_70B, QWEN3_1_7B } from "./support/architectures";
 import { folderWith } from "./support/folders";
 
 // The lab's tests have hosts to visit, and a package to install.
 jest.mock("../../cli/init/visit", () => ({ visit: async (host: object) => ({ host, sudoAsks: true }) }));
 jest.mock("../../cli/init/questions", () => ({ questions: async () => undefined }));
+
+// A command is loaded anew for each run, and must still meet this Hub and this class of error.
+const mockModules = { hub: jest.requireActual("../../sources/hub"), errors: jest.requireActual("../../core/errors") };
+jest.doMock("../../sources/hub", () => mockModules.hub);
+jest.doMock("../../core/errors", () => mockModules.errors);
+
+function hubHas(model?: { config: object; gib: number }): void {
+  const hub = HubModel.prototype;
+  const refusal = new OwnerError("The Hub has no such model.");
+  jest.spyOn(hub, "commitOf").mockImplementation(() => (model ? Promise.resolve("c") : Promise.reject(refusal)));
+  jest.spyOn(hub, "files").mockResolvedValue([{ path: "model.safetensors", size: (model?.gib ?? 0) * 2 ** 30 }]);
+  jest.spyOn(hub, "text").mockResolvedValue(JSON.stringify(model?.config));
+}
+
+beforeEach(() => hubHas(undefined));
 
 const PAIR = ["--hosts", "me@spark-1.local,me@spark-2.local"];
 const SOURCE = "git+https://example.invalid/sparks.git#v1";
@@ -57,6 +75,25 @@ describe("the project", () => {
     const { cluster, read } = await init(folderWith({}), "--hosts", "a,b,c", "--model", given);
     expect(cluster.models.main).toMatchObject({ model, tensorParallel: 2 });
     expect(read(`stacks/${name}.yaml`)).toMatch(/^# yaml-language-server: \$schema=/);
+  });
+
+  test.each([
+    ["a small model one of four hosts", { config: QWEN3_1_7B, gib: 3.8 }, 1, [0.1, 0.3]],
+    [
+      "a large one the two that it needs",
+      { config: { ...LLAMA_70B, max_position_embeddings: 8192 }, gib: 131 },
+      2,
+      [0.6, 0.85],
+    ],
+    ["one that the Hub does not show a pair", undefined, 2, [0.8, 0.8]],
+  ])("gives %s, and a share to suit", async (_, model, tensorParallel, [least, most]) => {
+    hubHas(model);
+    const { cluster, printed } = await init(folderWith({}), "--hosts", "a,b,c,d", "--model", "acme/one");
+    const { args, ...main } = cluster.models.main!;
+    expect(main).toMatchObject({ tensorParallel, pipelineParallel: 1 });
+    expect(args["gpu-memory-utilization"]).toBeGreaterThanOrEqual(least!);
+    expect(args["gpu-memory-utilization"]).toBeLessThanOrEqual(most!);
+    expect(printed).toContain(model ? "acme/one: It fits in" : "are a guess");
   });
 
   test("uses the owner's model file where it lies", async () => {

@@ -22,6 +22,7 @@ class Project {
   /** What each name means now, by ORIGIN NAME. */
   now: Record<string, string> = {};
   tags = [DEFAULT_VLLM.ref];
+  decrypted = {};
 
   constructor(
     config: string,
@@ -47,7 +48,7 @@ class Project {
 
   /** Gives each name's state, by its key. */
   async update({ pin = false, releases = true } = {}): Promise<Record<string, string>> {
-    const keys = new StackKeys(this.folder, this.stack);
+    const keys = new StackKeys(this.folder, this.stack, this.decrypted);
     const all = followedIn({ models: keys.get("models"), runtimes: keys.get("runtimes") }, this.pins, this.folder);
     const origins = {
       tagsOf: async () => this.tags,
@@ -101,6 +102,25 @@ test("an encrypted value stays as it is", async () => {
   const project = new Project(config, { [weightsPin({ model: "a/b" })]: OLD });
   await project.update({ pin: true });
   expect(project.text).toBe(`${config}      revision: main@${OLD}\n`);
+});
+
+describe("with its decrypted config", () => {
+  const sourceWith = (repo: string, ref: string) =>
+    new Project(`config:\n  runtimes:\n    fork:\n      source: { repo: ${repo}, ref: ${ref} }\n`, PINS);
+  const decrypted = { runtimes: { fork: { source: { repo: FORK, ref: "fix" } } } };
+  const SECURE = '{ secure: "v1:abc" }';
+
+  test("a secret repository is followed, and stays encrypted", async () => {
+    const project = Object.assign(sourceWith(SECURE, "fix"), { decrypted });
+    await project.update({ pin: true });
+    expect(project.text).toBe(sourceWith(SECURE, `fix@${OLD}`).text);
+  });
+
+  test("a secret is never written over in plain text", async () => {
+    const project = Object.assign(sourceWith(`"${FORK}"`, SECURE), { decrypted });
+    await expect(project.update({ pin: true })).rejects.toThrow("runtimes.fork.source.ref is a secret");
+    expect(project.text).toContain(SECURE);
+  });
 });
 
 test("an origin that fails does not hold up the others", async () => {
