@@ -65,7 +65,8 @@ export async function withFleet<T>(options: StackOptions, work: (fleet: Fleet) =
 
 /** The revisions of the stack's models that are named, or of all. */
 export async function revisionsOf(fleet: Fleet, names: string[]): Promise<Placed[]> {
-  const own = (await revisionsOn(fleet.online)).filter(({ record }) => record.owner.stack === fleet.access.stack);
+  const [stack, placed] = await Promise.all([fleet.identify(), revisionsOn(fleet.online)]);
+  const own = placed.filter(({ record }) => record.owner.stack === stack);
   const known = [...new Set(own.map(({ record }) => record.owner.name))];
   if (known.length === 0) throw new OwnerError("This stack has no model on its hosts. Run `pulumi up` first.");
   const unknown = names.find((name) => !known.includes(name));

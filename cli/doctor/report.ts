@@ -149,7 +149,8 @@ class Report {
       this.name("user", user);
     }
     this.name("stack", ...stack.split("/"));
-    for (const host of fleet.online) await this.host(host, stack);
+    const identity = await fleet.identify();
+    for (const host of fleet.online) await this.host(host, identity);
     return hosts.map(({ name, offline }) => name + (offline ? " (offline)" : "")).join(", ");
   }
 

@@ -11,7 +11,8 @@ import type { Origins } from "./moves";
 /** What this stack's names were resolved to, from its claims on the hosts. */
 export async function pinsOn(fleet: Fleet): Promise<Record<string, string>> {
   const records = [...(await fleet.firstFacts()).values()].flatMap((facts) => facts.records);
-  const claims = recordsOf(records, "claim").filter(({ stack }) => stack === fleet.access.stack);
+  const own = await fleet.identify();
+  const claims = recordsOf(records, "claim").filter(({ stack }) => stack === own);
   return Object.fromEntries(claims.flatMap(({ pins }) => Object.entries(pins)));
 }
 

@@ -105,7 +105,7 @@ export const containerShape = {
     })
     .optional()
     .describe(
-      "For an image that launches in its own way: the program that gets `--model PATH` and vLLM's flags, or `image` for the image's own.",
+      "For an image that launches in its own way: the program that gets `--model PATH` and vLLM's flags, or `image` for the image's own. That path ends in the model's Hub name.",
     ),
   volumes: z
     .array(word.regex(/^\/[^:]*:\/[^:]*(:r[ow])?$/, "must be /HOST/PATH:/CONTAINER/PATH, with :ro if it is only read."))
