@@ -31,7 +31,7 @@ export function lackOfRoom({ memoryAvailable, records }: Facts): GpuProof | unde
 function cureFor(said: string, { source }: Recipe): string {
   if (/unsupported toolchain|unsupported.ptx/i.test(said)) {
     const other = source
-      ? `point ${CUDA_HOME} at a toolkit that the driver runs`
+      ? `point ${CUDA_HOME} at a toolkit that the driver runs. If \`up\` then builds nothing, add any variable to source.env`
       : "choose a runtime that was built for the driver's CUDA";
     return `A CUDA toolkit newer than the driver built it. Update the driver, or ${other}.`;
   }
