@@ -1,5 +1,5 @@
 import { anyOf } from "./rule";
-import { EUGR, inVllm, issue, pull, TONY_DEEPSEEK, VLLM, VLLM_GUIDE } from "./sources";
+import { EUGR, inVllm, issue, pull, TONY_DEEPSEEK, VLLM, VLLM_GUIDE } from "./references";
 
 /** A part of vLLM, by which an error that no rule knows still gets advice. */
 export interface Part {
@@ -23,7 +23,7 @@ export const DRAFT: Part = {
     /\/spec_decode\/|\/config\/speculative\.py|[/_](?:mtp|eagle3?|dflash2?|dspark)\.py /,
     / (?:create_speculative_config|propose_draft_token_ids|load_draft_model)$/,
   ),
-  words: /[Ss]peculative|\bdraft(?:er| model)|\bMTP\b|MTPModel/,
+  words: /[Ss]peculative|\bdraft(?:er| model)|\bMTP\b|MTPModel|Error: (?:DFlash|DSpark|EAGLE)/,
   fix:
     "Remove `args.speculative-config`, which costs only speed. To keep it, take its `method` and " +
     "`num_speculative_tokens` from the model's card, and often a newer `runtime`.",
@@ -121,7 +121,7 @@ export const PARTS: Part[] = [
   {
     name: "the attention backend",
     frames: /\/attention\/|flash_attn|\/flashinfer\/(?:decode|prefill|mla|xqa)|sparse_attn_indexer| get_attn_backend/,
-    words: /Fmha|FlashAttention|FlashMLA|[Aa]ttention (?:backend|sinks)|sparse.mla/,
+    words: /MLA\w{0,30}Impl|Fmha|FlashAttention|FlashMLA|[Aa]ttention (?:backend|sinks)|sparse.mla/,
     fix:
       "Remove `args.attention-backend`, or name another: `TRITON_ATTN` often runs what the others do not. " +
       "Then try without `args.kv-cache-dtype`.",
@@ -138,7 +138,7 @@ export const PARTS: Part[] = [
   {
     name: "the kernels for quantized weights",
     frames: /\/kernels\/linear\/|\/flashinfer\/gemm|\/quantization\/.{1,120} apply| cutlass_scaled_\w{1,20}$/,
-    words: /bmm_fp8|mm_fp4|Plan index \d/,
+    words: /MARLIN|[Mm]arlin|bmm_fp8|mm_fp4|Plan index \d/,
     fix: "Remove `args.linear-backend`, or name another. On a GB10 `marlin` or `cutlass` often works.",
     source: inVllm("model_executor/kernels/linear/__init__.py"),
     hasKernels: true,
@@ -191,6 +191,7 @@ export const PARTS: Part[] = [
   {
     name: "the layout of the KV cache",
     frames: /\/kv_cache_(?:utils|planning|coordinator|interface)\.py| _(?:reshape|allocate)_kv_cache/,
+    words: /page size of the layer|No common block size/,
     fix:
       "Often two settings ask for cache pages that do not go together. Remove `args.block-size`, " +
       "`args.kv-cache-dtype` or `args.speculative-config`, or use a newer `runtime`.",

@@ -2,7 +2,7 @@ import { DRAFT, FAST_LOADER, FIRST_MEASURE, type Part } from "./parts";
 import type { LogLine } from "./prefixes";
 import type { Advice } from "./rule";
 import type { Milestone } from "./signs";
-import { EUGR, inVllm, issue, MIA_DEEPSEEK, pull, VLLM } from "./sources";
+import { EUGR, inVllm, issue, MIA_DEEPSEEK, pull, VLLM } from "./references";
 import type { Suspect } from "./suspects";
 
 /** Other advice for a rule's line, where the frames above it or a line shortly before it say more. */
@@ -78,7 +78,9 @@ export const REFINEMENTS: Refinement[] = [
     of: STALLS,
     after: /(?:CuTeDSL|TileLang) .{0,20}compilation during inference/,
     cause: "A rank began to compile a kernel for a request, which often takes longer than the engine waits.",
-    fix: "Set `VLLM_EXECUTE_MODEL_TIMEOUT_SECONDS: 1800` in `env`, and `supervision.stallSeconds: 1800`.",
+    fix:
+      "`VLLM_EXECUTE_MODEL_TIMEOUT_SECONDS` must be 1800 or more. The default here is a day, so remove any other " +
+      "value from `env`, and set `supervision.stallSeconds: 1800`.",
     source: issue(MIA_DEEPSEEK, 65),
   },
 ];

@@ -31,6 +31,8 @@ export interface Rule extends Advice {
   isQuiet?: true;
   /** It is about a GPU kernel, so the part that chose the kernel has the first thing to try. */
   isAboutKernel?: true;
+  /** The code of a broader rule, whose lines come before this one and tell of the same event. */
+  supersedes?: string;
   /** Counts only if the log goes no further. */
   isLastWord?: true;
 }

@@ -78,6 +78,8 @@ export class Suspects {
   }
 
   add(suspect: Suspect): void {
+    const { supersedes } = suspect.rule;
+    if (supersedes) this.open = this.open.filter(({ rule }) => rule.code !== supersedes);
     if (suspect.isFatal) for (const earlier of this.open) earlier.isFatal ||= !earlier.rule.isQuiet;
     Suspects.keep(suspect.weight === "notice" && !suspect.rule.isLastWord ? this.notices : this.open, suspect);
   }

@@ -1,6 +1,6 @@
 import type { LogLine } from "./prefixes";
 import { anyOf, type Rule, type Weight } from "./rule";
-import { VLLM_GUIDE } from "./sources";
+import { VLLM_GUIDE } from "./references";
 import type { Traceback } from "./tracebacks";
 
 /** For an error that has the form of one, but that no rule knows. */
@@ -10,7 +10,8 @@ export const UNKNOWN_ERROR: Rule = {
   cause: "No rule knows this error, but it is the first that the run did not get past.",
   fix:
     "If it came with a change of `runtime`, `args` or `env`, undo that change. Otherwise it is often a bug that a " +
-    "newer `runtime` has fixed, so search vLLM's issues for this line.",
+    "newer `runtime` has fixed, so search vLLM's issues for this line. A fix that is not yet released can " +
+    "go in the runtime's `mods`, as a patch.",
   source: VLLM_GUIDE,
 };
 

@@ -34,9 +34,10 @@ interface Reader {
 }
 
 /** What reading costs for each character, and what the reader holds at the end. */
-function costOf(reader: Reader, text: string, chunk: number): { scans: number; held: number } {
+function costOf(newReader: () => Reader, text: string, chunk: number): { scans: number; held: number } {
   let held = 0;
   const scanned = charactersScanned(() => {
+    const reader = newReader();
     for (let start = 0; start < text.length; start += chunk) reader.write(text.slice(start, start + chunk));
     held = sizeHeld(reader);
     reader.end();
@@ -50,8 +51,8 @@ const GROWTH = 8;
 const MOST_SCANS = 3000;
 
 function expectLinear(newReader: () => Reader, textAt: (size: number) => string, chunk: number): void {
-  const small = costOf(newReader(), textAt(SMALL), chunk);
-  const large = costOf(newReader(), textAt(SMALL * GROWTH), chunk);
+  const small = costOf(newReader, textAt(SMALL), chunk);
+  const large = costOf(newReader, textAt(SMALL * GROWTH), chunk);
   expect(large.scans).toBeLessThan(Math.min(MOST_SCANS, 3 * small.scans + 5));
   // The lists of suspects and of processes may still be filling, and each entry may hold a line.
   const isOneLine = !/[\r\n]/.test(textAt(SMALL).slice(SMALL / 4, SMALL / 2));
@@ -94,7 +95,7 @@ describe("the fuzzer finds", () => {
   test.each([/\w+Error: /, /Call to .*failed/, /^File "(?:\w+\/?)+"/])("that %s backtracks", (pattern) => {
     const texts = fc.sample(nearMisses(pattern), { seed: 1, numRuns: 100 });
     const search = (): void =>
-      texts.forEach((text) => guarded(() => pattern.test(atSize(text, BACKTRACKING_SIZE)), 200));
+      texts.forEach((text) => guarded(() => pattern.test(atSize(text, BACKTRACKING_SIZE)), 100));
     expect(search).toThrow("timed out");
   });
 });

@@ -83,6 +83,23 @@ test("earlyoom's own start is no failure, and systemd-oomd's kill is one", () =>
   expect(codesIn(`${unit} systemd-oomd[7]: ${killed}`)).toEqual(["error host-out-of-memory"]);
 });
 
+test("the kill of a compiler is not taken for a model that is too large", () => {
+  const kernel = (message: string): string => `Aug 01 18:01:30 spark-1 kernel: ${message}`;
+  const killOf = (program: string): string[] =>
+    ["systemd invoked oom-killer: gfp_mask=0x140cca", `Out of memory: Killed process 21394 (${program})`].map(kernel);
+  expect(codesIn(killOf("cicc"))).toEqual(["error compiler-out-of-memory"]);
+  expect(codesIn(killOf("VLLM::Worker"))).toEqual(["error host-out-of-memory"]);
+  expect(codesIn('sending SIGTERM to process 7 uid 0 "ptxas": badness 9')).toEqual(["error compiler-out-of-memory"]);
+});
+
+test.each([
+  ["RuntimeError: cutlass_scaled_mm, scaled_mm_entry.cu:259,", "kernel-missing"],
+  ["ValueError: Cannot find model module. 'NewForCausalLM' is not a registered model", "model-unsupported"],
+  ["RuntimeError: Worker failed with error '', please check the stack trace above for the root cause", "engine-died"],
+])("%s is %s", (line, code) => {
+  expect(codesIn(line)).toEqual([`error ${code}`]);
+});
+
 describe("a wrapped line", () => {
   const stamp = "(EngineCore pid=140) ERROR 10-08 12:00:09 [core.py:1165] ";
   const error =

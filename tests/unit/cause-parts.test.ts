@@ -70,8 +70,14 @@ test("no part is blamed where no frame names one, nor for another process's erro
   expect(causesIn(mixed)[0]?.cause).not.toContain("It failed in");
 });
 
-test("an error with no frames is placed by its words", () => {
-  expect(causesIn(["spark-2:3:3 [0] init.cc:811 NCCL WARN Invalid rank requested"])[0]?.cause).toContain("in NCCL");
+test.each([
+  ["spark-2:3:3 [0] init.cc:811 NCCL WARN Invalid rank requested", "NCCL"],
+  ["ValueError: DFlash2 requires an unquantized target LM head for candidate TopK.", "the draft model"],
+  ["NotImplementedError: The page size of the layer is not divisible by the maximum", "the layout of the KV cache"],
+  ["RuntimeError: GPTQ_MARLIN_MIN_THREAD_N (64) > out_features", "the kernels for quantized weights"],
+  ["AttributeError: 'FlashInferMLASparseSM120Impl' object has no attribute 'mask'", "the attention backend"],
+])("%s has no frames, and is placed by its words", (line, part) => {
+  expect(causesIn([line])[0]?.cause).toContain(`It failed in ${part}`);
 });
 
 test("a kernel's failure leads with the backend that chose it, and another known error does not", () => {

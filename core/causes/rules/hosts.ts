@@ -9,7 +9,7 @@ import {
   TONY_DEEPSEEK,
   VLLM,
   VLLM_GUIDE,
-} from "../sources";
+} from "../references";
 
 export const HOST_RULES: Rule[] = [
   {

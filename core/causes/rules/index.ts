@@ -26,11 +26,12 @@ export const RULES: Rule[] = [
   ...SYMPTOM_RULES,
 ];
 
-const QUIET_RULES = RULES.filter((rule) => rule.isQuiet);
-/** Nearly every line of a long log is an ordinary one, which this turns away in one pass. */
-const ANY_QUIET_RULE = anyOf(...QUIET_RULES.map(({ pattern }) => pattern));
-
-export function ruleFor(message: string, among: "any" | "quiet"): Rule | undefined {
-  if (among === "quiet" && !ANY_QUIET_RULE.test(message)) return undefined;
-  return (among === "quiet" ? QUIET_RULES : RULES).find(({ pattern }) => pattern.test(message));
+/** Nearly every line of a long log is an ordinary one, which the patterns together turn away in one pass. */
+function finderAmong(rules: Rule[]): (message: string) => Rule | undefined {
+  const together = anyOf(...rules.map(({ pattern }) => pattern));
+  return (message) => (together.test(message) ? rules.find(({ pattern }) => pattern.test(message)) : undefined);
 }
+
+const FINDERS = { any: finderAmong(RULES), quiet: finderAmong(RULES.filter((rule) => rule.isQuiet)) };
+
+export const ruleFor = (message: string, among: "any" | "quiet"): Rule | undefined => FINDERS[among](message);

@@ -1,5 +1,5 @@
 import { anyOf, type Rule } from "../rule";
-import { EUGR, issue, MIA_DEEPSEEK, pull, VLLM, VLLM_GUIDE } from "../sources";
+import { EUGR, issue, MIA_DEEPSEEK, pull, VLLM, VLLM_GUIDE } from "../references";
 
 export const KERNEL_RULES: Rule[] = [
   {
@@ -84,6 +84,7 @@ export const KERNEL_RULES: Rule[] = [
       /No supported CUDA architectures found|Failed to (?:run|initialize) cutlass|kErrorInternal/,
       /cutlass.{0,300}Error Internal|^RuntimeError: Error Internal|Unsupported architecture$/,
       /This kernel only supports sm|only supports? SM\d|expects arch to be one of|does not support backend .{1,40} with capability/,
+      /cutlass_scaled_mm, \S{0,200}scaled_mm_entry/,
     ),
     isAboutKernel: true,
     cause: "A kernel that vLLM chose is not in this runtime for this GPU.",

@@ -1,5 +1,5 @@
 import { anyOf, type Rule } from "../rule";
-import { EUGR, FLASHINFER, inVllm, issue, MIA_GLM, PLAYBOOKS, pull, VLLM_GUIDE } from "../sources";
+import { EUGR, FLASHINFER, inVllm, issue, MIA_GLM, PLAYBOOKS, pull, VLLM_GUIDE } from "../references";
 
 function reachableShare(message: string): string | undefined {
   const [, free, total] = /\(([\d.]+)\/([\d.]+) GiB\)/.exec(message) ?? [];
@@ -116,6 +116,7 @@ export const MEMORY_RULES: Rule[] = [
     pattern: anyOf(
       /FAILED: \[code=(?:137|9)\]|Killed signal terminated program|died due to signal 9|cc1plus: out of memory/,
       /'ninja'.{0,400}exit status 137/,
+      /(?:Killed process \d{1,9} \(|to process \d{1,9} uid \d{1,9} ")(?:cicc|ptxas|nvcc|cc1plus|cudafe\+\+)/,
     ),
     isFatal: true,
     cause: "A compiler was killed for lack of memory. One nvcc job takes up to 10.4 GiB.",
@@ -124,6 +125,7 @@ export const MEMORY_RULES: Rule[] = [
       "model's `env`, or do without FlashInfer's compile by `args.moe-backend: cutlass` and `args.linear-backend: " +
       "cutlass`. A smaller KV cache often does not help, since the compile comes before it.",
     source: issue(FLASHINFER, 3634),
+    supersedes: "host-out-of-memory",
   },
   {
     code: "host-out-of-memory",

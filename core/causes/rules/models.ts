@@ -1,5 +1,5 @@
 import { anyOf, type Rule } from "../rule";
-import { file, inVllm, issue, pull, PULSAR_GUIDE, VLLM, VLLM_GUIDE } from "../sources";
+import { file, inVllm, issue, pull, PULSAR_GUIDE, VLLM, VLLM_GUIDE } from "../references";
 
 export const MODEL_RULES: Rule[] = [
   {
@@ -81,6 +81,7 @@ export const MODEL_RULES: Rule[] = [
       /Model architectures? .{1,200} (?:are|is) not supported/,
       /Transformers does not recognize this architecture|has no vLLM implementation/,
       /is not compatible with vLLM/,
+      /Cannot find model module/,
     ),
     cause: "This runtime's vLLM or Transformers does not know the model's architecture.",
     fix: "Use a newer `runtime`, or add a newer `transformers` to its `packages`.",

@@ -11,7 +11,7 @@ import {
   TONY_DEEPSEEK,
   VLLM,
   VLLM_GUIDE,
-} from "../sources";
+} from "../references";
 
 export const NETWORK_RULES: Rule[] = [
   {

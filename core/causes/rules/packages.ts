@@ -1,5 +1,5 @@
 import { anyOf, type Rule } from "../rule";
-import { EUGR, issue, OUR_KEYS, pull, VLLM, VLLM_GUIDE } from "../sources";
+import { EUGR, issue, OUR_KEYS, pull, VLLM, VLLM_GUIDE } from "../references";
 
 export const PACKAGE_RULES: Rule[] = [
   {

@@ -1,5 +1,5 @@
 import { anyOf, type Rule } from "../rule";
-import { EUGR, inRay, inVllm, issue, MIA_DEEPSEEK, PLAYBOOKS, pull, VLLM } from "../sources";
+import { EUGR, inRay, inVllm, issue, MIA_DEEPSEEK, PLAYBOOKS, pull, VLLM } from "../references";
 
 export const RAY_RULES: Rule[] = [
   {

@@ -1,5 +1,5 @@
 import { anyOf, type Rule } from "../rule";
-import { inVllm, issue, VLLM } from "../sources";
+import { inVllm, issue, VLLM } from "../references";
 
 /** These fail a request, and leave the server up. */
 export const REQUEST_RULES: Rule[] = [

@@ -1,5 +1,5 @@
 import { anyOf, type Rule } from "../rule";
-import { FLASHINFER, inVllm, issue, pull, TONY_DEEPSEEK, VLLM } from "../sources";
+import { FLASHINFER, inVllm, issue, pull, TONY_DEEPSEEK, VLLM } from "../references";
 
 export const SETTING_RULES: Rule[] = [
   {

@@ -1,6 +1,6 @@
 import { anyOf, type Rule } from "../rule";
 import { JOB_CANCELLED, START_STEP } from "../signs";
-import { EUGR, issue, MIA_DEEPSEEK, OUR_COMMANDS, pull, PULSAR_GUIDE, TONY_DEEPSEEK, VLLM } from "../sources";
+import { EUGR, issue, MIA_DEEPSEEK, OUR_COMMANDS, pull, PULSAR_GUIDE, TONY_DEEPSEEK, VLLM } from "../references";
 
 export const SYMPTOM_RULES: Rule[] = [
   {
@@ -35,9 +35,9 @@ export const SYMPTOM_RULES: Rule[] = [
     isFatal: true,
     cause: "A rank did not finish a step in time. Often it died, was compiling a kernel, or is stuck in a collective.",
     fix:
-      "Read every rank's log with `dgx-spark logs`. If one was compiling, set `VLLM_EXECUTE_MODEL_TIMEOUT_SECONDS: " +
-      "1800` in `env` and `supervision.stallSeconds: 1800`. Otherwise try a newer `runtime`, no " +
-      "`args.speculative-config`, or `args.enforce-eager: true`.",
+      "Read every rank's log with `dgx-spark logs`. If one was compiling, raise `supervision.stallSeconds` to " +
+      "1800, and remove any shorter `VLLM_EXECUTE_MODEL_TIMEOUT_SECONDS` from `env`. Otherwise try a newer " +
+      "`runtime`, no `args.speculative-config`, or `args.enforce-eager: true`.",
     source: issue(MIA_DEEPSEEK, 65),
   },
   {
@@ -102,6 +102,7 @@ export const SYMPTOM_RULES: Rule[] = [
       /^terminate called|Fatal Python error: Aborted|SIGABRT received|^Aborted\b/,
       /Main process exited, code=\w+, status=[1-9]|exited with code [1-9]/,
       /Engine loop has died/,
+      /Worker failed with error ''/,
     ),
     weight: "echo",
     isFatal: true,

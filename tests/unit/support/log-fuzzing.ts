@@ -4,12 +4,24 @@ import { runInNewContext } from "node:vm";
 import fc from "fast-check";
 import { LINES } from "./log-lines";
 
-/** Linear work on these inputs takes a fraction of a second, and quadratic work takes minutes. */
+/** Linear work on these inputs takes a few seconds at most, and quadratic work takes minutes. */
 const HANG_GUARD_MS = 20_000;
 
-/** Ends the work by force, which jest's own limit cannot do to a loop or a pattern. */
-export const guarded = <T>(work: () => T, timeout = HANG_GUARD_MS): T =>
-  runInNewContext("work()", { work }, { timeout }) as T;
+/**
+ * Ends the work by force, which jest's own limit cannot do to a loop or a pattern. Only processor time counts: on a
+ * busy machine the work is begun again with longer to run.
+ */
+export function guarded<T>(work: () => T, limit = HANG_GUARD_MS): T {
+  for (let timeout = 2 * limit; ; timeout *= 4) {
+    const before = process.cpuUsage();
+    try {
+      return runInNewContext("work()", { work }, { timeout }) as T;
+    } catch (fault) {
+      const isTimeout = (fault as NodeJS.ErrnoException).code === "ERR_SCRIPT_EXECUTION_TIMEOUT";
+      if (!isTimeout || process.cpuUsage(before).user / 1000 >= limit) throw fault;
+    }
+  }
+}
 
 /** How many characters the work has patterns read, which is the same on every run. It also notes those patterns. */
 export function charactersScanned(work: () => void, patterns = new Map<string, RegExp>()): number {
@@ -25,7 +37,10 @@ export function charactersScanned(work: () => void, patterns = new Map<string, R
     return found;
   };
   try {
-    guarded(work);
+    guarded(() => {
+      count = 0;
+      work();
+    });
   } finally {
     RegExp.prototype.exec = original.value;
   }
