@@ -122,7 +122,11 @@ test("no secret is in a command line, a journal, a file that others can read, Pu
       `echo ${decoy} | systemd-cat; journalctl --sync; echo ${decoy} >${ROOT}/decoy; chmod 644 ${ROOT}/decoy`,
     );
     places[`${host}'s journal`] = await sh(host, "journalctl --all");
-    places[`${host}'s files`] = await sh(host, `runuser -u nobody -- ${readable} -exec cat {} + 2>/dev/null; true`);
+    // From root's home, which nobody may enter, find runs no command.
+    places[`${host}'s files`] = await sh(
+      host,
+      `cd /; runuser -u nobody -- ${readable} -exec cat {} + 2>/dev/null; true`,
+    );
     await sh(host, `rm ${ROOT}/decoy`);
   }
   expect(commandLines).toContain("hf download");
