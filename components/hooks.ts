@@ -3,7 +3,7 @@ import * as pulumi from "@pulumi/pulumi";
 import { type HookConfig, hookListSchema, hookShape, setupHookSchema } from "../core/config/hooks";
 import { checkHostNames } from "../core/config/placement";
 import { Problems, section } from "../core/config/problems";
-import { type HookOrder, KEY_VARIABLE } from "../core/hooks";
+import { type HookOrder, KEY_VARIABLE, SECRET_HOOK } from "../core/hooks";
 import type { GroupContent } from "../core/inputs";
 import { contentKey } from "../core/keys";
 import { PACKAGE_ROOT } from "../core/package";
@@ -64,10 +64,12 @@ async function declare(parent: pulumi.Resource, sequence: Sequence): Promise<pul
     // Named by what it does and where, so that a new place in the list or a new name for the host runs nothing.
     const repeat = hooks.slice(0, index).filter((earlier) => earlier.run === run).length;
     const key = contentKey({ machine: hosts[host]?.machine, run, user, repeat });
-    const order = pulumi.output({ ...login, user, timeoutSeconds, env: { ...env, SPARK_HOST: host } });
+    // The plugin puts `create` on its interpreter's command line, and into its error messages.
+    const secret = connection.secrets.isSecret(run) ? { secretText: run } : undefined;
+    const order = pulumi.output({ ...login, user, timeoutSeconds, env: { ...env, SPARK_HOST: host }, ...secret });
     const args = {
       interpreter: ["node", runner],
-      create: run,
+      create: secret ? SECRET_HOOK : run,
       // Without this, a new password, key or address would run `create` again.
       update: ":",
       stdin: pulumi.secret(order.apply((known) => JSON.stringify(known satisfies HookOrder))),

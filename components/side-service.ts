@@ -1,15 +1,16 @@
 import { isIPv6 } from "node:net";
-import type { ContainerArgs } from "@pulumi/docker";
 import * as pulumi from "@pulumi/pulumi";
 import { adminPasswordSchema } from "../core/config/services";
 import { sortedEntries } from "../core/keys";
-import type { Api, ServiceContainer } from "../core/services/container";
-import type { ServiceWish } from "../core/survey";
+import { OK } from "../core/records";
+import { type Api, containerName, prefixOf, type ServiceContainer } from "../core/services/container";
+import type { DockerLogin, ServiceWish } from "../core/services/wishes";
 import { generatedApiKey } from "./api-key";
 import { checked, runError } from "./arguments";
 import { connectionOf, type HostRef } from "./base";
 import type { SparkConnection } from "./connection";
 import { wishOf } from "./model-wish";
+import { declareWithPlugin, type PlacedContainer } from "./plugin-containers";
 import { ServedModel } from "./served-model";
 
 /** The API of a model that another stack serves. */
@@ -24,7 +25,7 @@ export interface ApiArgs {
 }
 
 export interface ServiceArgs {
-  /** Where it runs. Its SSH user must be in the group docker. */
+  /** Where it runs, in Docker. */
   host: HostRef;
   /** The RoceLink over which it reaches other hosts, if it must. */
   link?: pulumi.Resource;
@@ -59,44 +60,9 @@ function frontOf(model: ServedModel | ApiArgs): Front {
   return { host: wish.hosts[0] ?? "", port: wish.model?.port ?? 0, apiKey, tls };
 }
 
-const CONTAINER_OPTIONS = {
-  deleteBeforeReplace: true,
-  additionalSecretOutputs: ["envs", "uploads"],
-  // Its image is pulled when it is made.
-  customTimeouts: { create: "1h" },
-};
+class Container extends pulumi.CustomResource {}
 
-/**
- * A refresh reads most of these back from Docker, and a diff would then show for ever. So there are no `ports`, which
- * come back in another form, and the swap limit is stated, which Docker would fill in.
- */
-function containerInputs(
-  name: string,
-  volumeName: string,
-  memory: number,
-  content: pulumi.Output<ServiceContainer>,
-): ContainerArgs {
-  const plain = pulumi.unsecret(content.apply(({ image, command, dataFolder }) => ({ image, command, dataFolder })));
-  return {
-    name,
-    image: plain.image,
-    command: plain.apply(({ command }) => command as string[]),
-    envs: content.apply(({ env = {} }) => sortedEntries(env).map((pair) => pair.join("="))),
-    uploads: content.apply(({ files = {} }) => sortedEntries(files).map(([file, text]) => ({ file, content: text }))),
-    volumes: plain.apply(({ dataFolder }) => (dataFolder ? [{ volumeName, containerPath: dataFolder }] : [])),
-    networkMode: "host",
-    restart: "always",
-    memory,
-    memorySwap: memory,
-    securityOpts: ["no-new-privileges"],
-    // Unlike the default, it rotates.
-    logDriver: "local",
-    // Or else it is killed outright, in the middle of a write to its database.
-    destroyGraceSeconds: 20,
-  };
-}
-
-/** Containers beside the models, made by @pulumi/docker, behind one page that wants a login. */
+/** Containers beside the models, behind one page that wants a login. */
 export abstract class SideService extends pulumi.ComponentResource {
   readonly adminPassword: pulumi.Output<string>;
   private readonly connection: SparkConnection;
@@ -110,6 +76,10 @@ export abstract class SideService extends pulumi.ComponentResource {
     options?: pulumi.ComponentResourceOptions,
   ) {
     if (args.models.length === 0) throw runError(`${serviceName}.models must not be empty.`);
+    // It is part of a container's name, which goes into a unit.
+    if (!/^[\w.-]+$/.test(serviceName)) {
+      throw runError(`${JSON.stringify(serviceName)} cannot name a container. Use letters, digits and _ . - alone.`);
+    }
     super(`dgxspark:components:${type}`, serviceName, {}, options);
     this.connection = connectionOf(serviceName, [args.host]);
     this.fronts = Object.fromEntries(args.models.map(frontOf).map((one) => [`${one.host}:${one.port}`, one]));
@@ -135,37 +105,43 @@ export abstract class SideService extends pulumi.ComponentResource {
       .apply((address) => `http://${isIPv6(address) ? `[${address}]` : address}:${pagePort}`);
   }
 
-  /** Loads @pulumi/docker, and so needs its plugin, only in a stack that has a side service. */
   private async declare(parts: Part[]): Promise<string> {
-    const { serviceName: service, args } = this;
-    const volumeOf = ({ role }: Part): string =>
-      ["dgx-spark", pulumi.getProject(), pulumi.getStack(), service, role].join("-");
-    // With its port in its name, a container that is running is known to be what holds that port.
-    const containerOf = (part: Part): string => `${volumeOf(part)}-${part.port}`;
-    const wished = parts.map((part) => {
-      const { role, content, ...wish } = part;
-      return { ...wish, service, container: containerOf(part) };
+    const { serviceName: service, args, connection } = this;
+    const wished = parts.map(({ role, content, ...wish }) => {
+      return { ...wish, service, container: containerName(`${service}-${role}`, wish.port) };
     });
-    const surveying = this.connection.survey((wishes) => (wishes.services ??= []).push(...wished));
-    const [{ hosts, services = {} }, docker] = await Promise.all([surveying, import("@pulumi/docker")]);
+    const { stack, hosts, services = {} } = await connection.survey((all) => (all.services ??= []).push(...wished));
     // After the models, since vLLM sizes its cache by how free memory changes while it starts.
     const dependsOn = [args.host, args.link, ...args.models].filter((one) => pulumi.Resource.isInstance(one));
+    const options = { parent: this, dependsOn };
 
     for (const host of new Set(parts.map((part) => part.host))) {
+      const machine = hosts[host]?.machine ?? "";
       // By the machine: under a new name for the host, a container would be made while its old self still ran.
-      const suffix = hosts[host]?.machine.slice(0, 8);
-      // An empty context keeps DOCKER_CONTEXT from sending it to another Docker.
-      const login = { ...services[host]?.login, context: "" };
-      const provider = new docker.Provider(`${service}-${suffix}`, login, { parent: this });
-      for (const part of parts.filter((one) => one.host === host)) {
-        const content = pulumi.output(part.content(services[args.host.hostName]?.addresses ?? {}));
-        const inputs = containerInputs(containerOf(part), volumeOf(part), part.memoryMib, content);
-        new docker.Container(`${service}-${part.role}-${suffix}`, inputs, {
-          ...CONTAINER_OPTIONS,
-          parent: this,
-          provider,
-          dependsOn,
-        });
+      const suffix = machine.slice(0, 8);
+      const place = ({ role, port, memoryMib, content: contentFor }: Part): PlacedContainer => {
+        const content = pulumi.output(contentFor(services[args.host.hostName]?.addresses ?? {}));
+        const settings = pulumi.unsecret(content.apply(({ env, files, ...rest }) => rest));
+        const volume = `${prefixOf(stack)}${service}-${role}`;
+        return { resourceName: `${service}-${role}-${suffix}`, volume, port, memoryMib, settings, content };
+      };
+      const containers = parts.filter((part) => part.host === host).map(place);
+      const { login, pluginServices } = services[host] ?? {};
+      if (login && pluginServices?.includes(service)) {
+        await declareWithPlugin(
+          `${service}-${suffix}`,
+          connection.withSecrets(login) as DockerLogin,
+          containers,
+          options,
+        );
+        continue;
+      }
+      for (const { resourceName, volume, port, memoryMib, settings, content } of containers) {
+        const { image, command, dataFolder } = settings;
+        const placed = { key: volume, hosts: { [host]: { machine, state: OK } }, port, memoryMib };
+        const secret = { env: content.apply(({ env = {} }) => env), files: content.apply(({ files = {} }) => files) };
+        const inputs = { ...placed, image, command, dataFolder, ...secret };
+        new Container("dgxspark:index:Container", resourceName, inputs, { ...options, provider: connection });
       }
     }
     return hosts[args.host.hostName]?.address ?? "";

@@ -39,7 +39,7 @@ export function hookScript(text: string, env: HookOrder["env"]): string {
   return [...exports, "set -e -o pipefail", `eval ${quote(text)} </dev/null 2>&1`, ""].join("\n");
 }
 
-/** Bash quotes the line that it cannot parse. One as short as `fi` hides nothing, and would garble the rest. */
+/** Bash quotes a line that it traces or cannot parse. One as short as `fi` hides nothing, and would garble the rest. */
 function masked(printed: string, { env, secretText = "" }: HookOrder): string {
   const lines = secretText
     .split("\n")

@@ -43,8 +43,9 @@ export async function moveAll(fleet: Fleet, options: StackOptions): Promise<stri
   for (const { urn } of PLUGIN_TYPES.flatMap((type) => parts.filter((part) => part.type === type))) {
     await pulumiOutput(["state", "delete", "--yes", urn], options);
   }
+  const prefix = prefixOf(await fleet.identify());
   const volumes = services.flatMap(({ urn, type }) =>
-    (ROLES[type] ?? []).map((role) => `${prefixOf(fleet.stack)}${urn.split("::").at(-1)}-${role}`),
+    (ROLES[type] ?? []).map((role) => `${prefix}${urn.split("::").at(-1)}-${role}`),
   );
   const lines = await Promise.all(fleet.online.map((host) => clear(host, volumes)));
   return [...lines, "Run `pulumi up`, which starts the side services again on the same volumes."];

@@ -1,6 +1,6 @@
-import { error, type Finding } from "../errors";
+import { error, type Finding, warning } from "../errors";
 import { GIB } from "../quantities";
-import type { ServiceWish } from "../survey";
+import type { ServiceWish } from "../services/wishes";
 import { memoryAtStart, serviceBytes, startingServices } from "./outlook";
 import { type Check, onEachHost, type Scene } from "./scene";
 
@@ -37,3 +37,11 @@ export const servicesFitInMemory = onEachHost((host, _, scene) => {
   const cure = "Lower a model's gpu-memory-utilization, or give the service another `host`.";
   return error("memory-fit", `${found}, of which ${gib(LEAST_FREE)} must stay free. ${cure}`);
 });
+
+/** That plugin's refresh fails on a host that does not answer, and does so before the program could say anything. */
+export const servicesSurviveADeadHost: Check = ({ surveyed }) => {
+  const names = new Set(Object.values(surveyed.services ?? {}).flatMap(({ pluginServices = [] }) => pluginServices));
+  if (names.size === 0) return [];
+  const found = `Docker's plugin still runs ${[...names].join(" and ")}, so \`pulumi up\` will fail while one of its hosts is down.`;
+  return [warning("docker-plugin", `${found} Now or then, run \`dgx-spark move-services\` and \`pulumi up\`.`)];
+};

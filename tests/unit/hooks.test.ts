@@ -1,14 +1,17 @@
 import { spawnSync } from "node:child_process";
 import { SparkCluster, type SparkClusterArgs } from "../../components";
-import type { HookOrder } from "../../core/hooks";
-import { hookOutcome, hookScript } from "../../remote/hooks";
+import { type HookOrder, textOf } from "../../core/hooks";
+import { hookCall, hookOutcome, hookScript } from "../../remote/hooks";
 import { sparks } from "./support/config";
 import { asSent, MockedEngine } from "./support/mocked-engine";
 
+// The first stack with a hook loads @pulumi/command.
+jest.setTimeout(60_000);
+
 const MODEL = { model: "Qwen/Qwen3-1.7B" };
 
-async function declaring(args: SparkClusterArgs, isPreview = false) {
-  const engine = new MockedEngine({ isPreview });
+async function declaring(args: SparkClusterArgs, isPreview = false, stack = "dev") {
+  const engine = new MockedEngine({ isPreview, stack });
   const usual = { hosts: sparks(2), models: { main: MODEL }, apiKey: "hush-key" };
   await engine.run(() => new SparkCluster("sparks", { ...usual, ...args }));
   const commands = engine.ofType("command:local:Command").map(({ name, inputs }) => {
@@ -75,6 +78,24 @@ test.each<[string, SparkClusterArgs, string[]]>([
   expect(await reruns({ hooks: { setup: ["a", "b"], ready: "r" } }, change)).toEqual(expected);
 });
 
+test("a renamed stack runs no hook again", async () => {
+  const declared = async (stack: string) =>
+    (await declaring({ hooks: { setup: "a", ready: "r" } }, false, stack)).commands;
+  const before = await declared("dev");
+  expect(before).toHaveLength(3);
+  expect(await declared("prod")).toEqual(before);
+});
+
+test("a secret text travels in the secret input alone, and an update does not run it", async () => {
+  const text = "curl https://ada:hush-token@chat.example.com";
+  const { inputs, order } = (await declaring({ hooks: { ready: text } })).commands[0]!;
+  const { stdin, ...rest } = inputs;
+  expect(JSON.stringify(rest)).not.toContain("hush");
+  expect([inputs.create, inputs.update].map((argument) => textOf(argument, order))).toEqual([text, ":"]);
+  const { argv, input } = hookCall(text, order);
+  expect([argv.join(" "), input].map((sent) => sent?.includes("hush-token"))).toEqual([false, true]);
+});
+
 test("a hook that names what is not there is refused, with every fault at once", async () => {
   const hooks = { setup: { run: "x", hosts: ["spark-3"] }, ready: [{ run: "x", models: ["mian"] }] };
   await expect(declaring({ hooks })).rejects.toThrow(
@@ -85,13 +106,19 @@ test("a hook that names what is not there is refused, with every fault at once",
 describe("on the host", () => {
   const env = { SPARK_API_KEY: `it's"$(id)\\`, SPARK_HOST: "spark-1" };
   const order = { connection: { name: "spark-1" }, user: "ada", timeoutSeconds: 5, env } as unknown as HookOrder;
-  const inBash = (text: string) => {
+  const inBash = (text: string, secretText?: string) => {
     const { status, stdout, stderr } = spawnSync("bash", ["-s"], { input: hookScript(text, env), encoding: "utf8" });
-    return hookOutcome({ code: status!, stdout, stderr }, order);
+    return hookOutcome({ code: status!, stdout, stderr }, { ...order, secretText });
   };
 
   test("its variables arrive as they are, the key is not printed, and reading input eats no command", () => {
     expect(inBash(`cat\nprintenv SPARK_API_KEY\necho "it's $SPARK_HOST" >&2`)).toBe("[secret]\nit's spark-1\n");
+  });
+
+  test("a secret line that bash traces is masked", () => {
+    const text = "set -x\ntrue hush-token\nfalse";
+    expect(() => inBash(text)).toThrow("hush-token");
+    expect(() => inBash(text, text)).toThrow(/^(?![^]*hush)[^]*\[secret\]/);
   });
 
   test("the first command that fails ends it, in a pipe too", () => {

@@ -4,7 +4,6 @@ import { clusterDetails } from "../../core/cluster-output";
 import { PACKAGE_ROOT } from "../../core/package";
 import { recordsOf } from "../../core/records";
 import { revealed } from "../../core/secrets";
-import { runningContainers } from "../../remote/docker-login";
 import { callAgent } from "./support/agent";
 import { RELEASES, SavedStack } from "./support/saved-stack";
 
@@ -50,8 +49,6 @@ describe.each(RELEASES)("%s", (release) => {
 
   test("its config declares the same resources, with the same inputs and outputs", async () => {
     const stack = new SavedStack(release);
-    const containers = stack.ofType("docker:index/container:").map(({ inputs }) => inputs.name as string);
-    jest.mocked(runningContainers).mockResolvedValue(containers);
     const { engine, outputs } = await stack.run();
     expect(declared(engine.urns)).toEqual(declared(stack.resources.map(({ urn }) => urn)));
 

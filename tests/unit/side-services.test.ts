@@ -3,19 +3,31 @@ import { OpenWebUi, SparkCluster, type SparkClusterArgs, SparkConnection, SparkH
 import { memoryAtStart } from "../../core/checks/outlook";
 import { servicePortsAreFree, servicesFitInMemory } from "../../core/checks/services";
 import { adminPasswordSchema, monitoringSchema, webuiSchema } from "../../core/config/services";
+import { mapValues } from "../../core/keys";
 import { GIB } from "../../core/quantities";
 import { addressFrom } from "../../core/services/addresses";
+import { PROMETHEUS_CONFIG } from "../../core/services/monitoring";
 import { webuiContainer } from "../../core/services/webui";
+import type { Surveyed } from "../../core/survey";
 import { containersIn, dockerFault, dockerLogin } from "../../remote/docker-login";
 import { sparks } from "./support/config";
-import { asSent, GENERATED_KEY, MockedEngine, RANDOM_PASSWORD, valueOf } from "./support/mocked-engine";
+import { asSent, GENERATED_KEY, MockedEngine, RANDOM_PASSWORD, surveyOf, valueOf } from "./support/mocked-engine";
 import { Cluster, HEAD, withShare, WORKER } from "./support/scene";
 
-const MODEL = { model: "Qwen/Qwen3-1.7B" };
-const CONTAINER = "docker:index/container:Container";
+// The first stack with a container of the plugin's loads @pulumi/docker.
+jest.setTimeout(60_000);
 
-async function declaring(args: SparkClusterArgs, isPreview = false) {
-  const engine = new MockedEngine({ isPreview });
+const MODEL = { model: "Qwen/Qwen3-1.7B" };
+const CONTAINER = "dgxspark:index:Container";
+const PLUGINS_CONTAINER = "docker:index/container:Container";
+
+async function declaring(args: SparkClusterArgs, { isPreview = false, stack = "dev", byPlugin = [] as string[] } = {}) {
+  const found = (all: Surveyed): Surveyed => ({
+    ...all,
+    services: all.services && mapValues(all.services, (one) => ({ ...one, pluginServices: byPlugin })),
+  });
+  const survey = async (wishes: Parameters<typeof surveyOf>[0]) => found(surveyOf(wishes, [HEAD, WORKER]));
+  const engine = new MockedEngine({ isPreview, stack, survey });
   const usual = { hosts: sparks(2), models: { main: MODEL }, apiKey: "hush-key", adminPassword: "hush-admin" };
   const cluster = await engine.run(() => new SparkCluster("sparks", { ...usual, ...args }));
   const containers = Object.fromEntries(engine.ofType(CONTAINER).map(({ name, inputs }) => [name, inputs]));
@@ -32,21 +44,21 @@ describe("the wiring", () => {
 
   test("puts each container on its own host's Docker, pinned, bounded and after the model", async () => {
     const { engine, cluster, containers } = await declaring({ monitoring: true, webui: { host: "spark-2" } });
-    const placed = engine.ofType(CONTAINER).map(({ name, provider }) => `${name} by ${provider!.split("::").at(-2)}`);
+    const placed = engine.ofType(CONTAINER).map(({ name, inputs }) => `${name} on ${Object.keys(inputs.hosts).join()}`);
     expect(placed.sort()).toEqual([
-      "monitoring-exporter-spark-1 by monitoring-spark-1",
-      "monitoring-exporter-spark-2 by monitoring-spark-2",
-      "monitoring-grafana-spark-1 by monitoring-spark-1",
-      "monitoring-prometheus-spark-1 by monitoring-spark-1",
-      "webui-chat-spark-2 by webui-spark-2",
+      "monitoring-exporter-spark-1 on spark-1",
+      "monitoring-exporter-spark-2 on spark-2",
+      "monitoring-grafana-spark-1 on spark-1",
+      "monitoring-prometheus-spark-1 on spark-1",
+      "webui-chat-spark-2 on spark-2",
     ]);
-    const provider = engine.ofType("pulumi:providers:docker").find(({ name }) => name === "webui-spark-2")!;
-    expect(provider.inputs).toMatchObject({ host: "ssh://spark-2", sshOpts: '["-l","nvidia"]', context: "" });
+    expect(engine.resources.filter(({ type }) => type.includes("docker"))).toEqual([]);
     const wishes = engine.surveys.flatMap(({ services }) => services!);
     expect(wishes).toHaveLength(5);
-    for (const { name, image, memory } of Object.values(containers)) {
+    for (const { key, port, image, memoryMib } of Object.values(containers)) {
       expect(image).toMatch(/:v?\d+\.\d+\.\d+$/);
-      expect(wishes).toContainEqual(expect.objectContaining({ container: name, memoryMib: memory }));
+      const container = `${key.replace("dgx-spark-spark-dev-", "")}-${port}`;
+      expect(wishes).toContainEqual(expect.objectContaining({ container, memoryMib }));
     }
     const types = engine.resources.map(({ type }) => type);
     expect(types.indexOf(CONTAINER)).toBeGreaterThan(types.indexOf("dgxspark:index:Model"));
@@ -55,17 +67,17 @@ describe("the wiring", () => {
   });
 
   test("opens nothing to the network but the pages, and keeps secrets in secret inputs", async () => {
-    const { containers } = await declaring({ monitoring: true, webui: true });
+    const { containers } = await declaring({ monitoring: true, webui: { adminEmail: "hush@example.com" } });
     const listening = Object.values(containers).flatMap(
       ({ command = [] }) => /address=(\S+)/.exec(command.join(" "))?.[1] ?? [],
     );
     expect(listening.sort()).toEqual(["127.0.0.1:31990", "127.0.0.1:31991", "spark-2.link:31991"]);
-    const holding = (...lines: string[]) => asSent(expect.arrayContaining(lines));
-    expect(containers["monitoring-grafana-spark-1"].envs).toEqual(
-      holding("GF_SECURITY_ADMIN_PASSWORD=hush-admin", "GF_AUTH_ANONYMOUS_ENABLED=false"),
+    const holding = (env: object) => asSent(expect.objectContaining(env));
+    expect(containers["monitoring-grafana-spark-1"].env).toEqual(
+      holding({ GF_SECURITY_ADMIN_PASSWORD: "hush-admin", GF_AUTH_ANONYMOUS_ENABLED: "false" }),
     );
-    expect(containers["webui-chat-spark-1"].envs).toEqual(
-      holding("WEBUI_ADMIN_PASSWORD=hush-admin", "ENABLE_SIGNUP=false"),
+    expect(containers["webui-chat-spark-1"].env).toEqual(
+      holding({ WEBUI_ADMIN_PASSWORD: "hush-admin", ENABLE_SIGNUP: "false" }),
     );
     const plain = JSON.stringify(containers, (_, value) => (value?.[pulumi.runtime.specialSigKey] ? null : value));
     expect(plain).not.toContain("hush");
@@ -78,13 +90,13 @@ describe("the wiring", () => {
       other: { ...MODEL, hosts: ["spark-2"], port: 8001 },
     };
     const { containers } = await declaring({ models, monitoring: true, webui: true });
-    expect(containers["webui-chat-spark-1"].envs.value).toEqual(
-      expect.arrayContaining([
-        "OPENAI_API_BASE_URLS=http://127.0.0.1:8000/v1;http://spark-2.link:8001/v1",
-        "OPENAI_API_KEYS=hush-key;hush-key",
-      ]),
-    );
-    const [, ...jobs] = JSON.parse(containers["monitoring-prometheus-spark-1"].uploads.value[0].content).scrape_configs;
+    expect(containers["webui-chat-spark-1"].env.value).toMatchObject({
+      OPENAI_API_BASE_URLS: "http://127.0.0.1:8000/v1;http://spark-2.link:8001/v1",
+      OPENAI_API_KEYS: "hush-key;hush-key",
+    });
+    const [, ...jobs] = JSON.parse(
+      containers["monitoring-prometheus-spark-1"].files.value[PROMETHEUS_CONFIG],
+    ).scrape_configs;
     expect(jobs).toMatchObject(
       ["127.0.0.1:8000", "spark-2.link:8001"].map((target) => ({
         authorization: { credentials: "hush-key" },
@@ -95,7 +107,7 @@ describe("the wiring", () => {
 
   test("of a stack with no model is to the head's usual port", async () => {
     const { containers } = await declaring({ models: {}, webui: true });
-    expect(containers["webui-chat-spark-1"].envs.value).toContain("OPENAI_API_BASE_URLS=http://127.0.0.1:8000/v1");
+    expect(containers["webui-chat-spark-1"].env.value.OPENAI_API_BASE_URLS).toBe("http://127.0.0.1:8000/v1");
   });
 
   test("makes one password for both where none is set, and a first preview still surveys them", async () => {
@@ -104,7 +116,7 @@ describe("the wiring", () => {
     expect(engine.ofType(RANDOM_PASSWORD)).toHaveLength(1);
     expect(await valueOf(cluster.outputs.adminPassword)).toBe(GENERATED_KEY);
     expect(await pulumi.isSecret(cluster.outputs.adminPassword)).toBe(true);
-    const preview = await declaring(args, true);
+    const preview = await declaring(args, { isPreview: true });
     expect(preview.engine.surveys.map(({ services }) => services!.length)).toEqual([5]);
     expect(Object.keys(preview.containers)).toHaveLength(5);
   });
@@ -115,11 +127,52 @@ describe("the wiring", () => {
       const host = new SparkHost("spark-1", { connection: new SparkConnection("sparks", { hosts: ["spark-1"] }) });
       return valueOf(new OpenWebUi("chat", { host, models: [{ host, port: 8443, apiKey: "key", tls: true }] }).url);
     });
-    expect(engine.ofType(CONTAINER)[0]!.inputs.envs.value).toContain("OPENAI_API_BASE_URLS=https://127.0.0.1:8443/v1");
+    expect(engine.ofType(CONTAINER)[0]!.inputs.env.value.OPENAI_API_BASE_URLS).toBe("https://127.0.0.1:8443/v1");
   });
 });
 
+test.each([[[]], [["monitoring", "webui"]]])(
+  "a renamed stack declares the same containers and volumes (by the plugin: %j)",
+  async (byPlugin) => {
+    const declared = async (stack: string) => {
+      const { engine } = await declaring({ monitoring: true, webui: true }, { stack, byPlugin });
+      return Object.fromEntries(
+        engine.resources.filter(({ type }) => type.endsWith(":Container")).map(({ name, inputs }) => [name, inputs]),
+      );
+    };
+    const before = await declared("dev");
+    expect(Object.keys(before)).toHaveLength(5);
+    expect(await declared("prod")).toEqual(before);
+  },
+);
+
+test("a service that Docker's plugin made stays with it and takes a new key, beside one of ours", async () => {
+  const { engine, containers } = await declaring(
+    { monitoring: true, webui: true, apiKey: "new" },
+    { byPlugin: ["webui"] },
+  );
+  expect(Object.keys(containers)).toEqual(Array(4).fill(expect.stringMatching(/^monitoring-/)));
+  expect(engine.ofType("pulumi:providers:docker")).toMatchObject([
+    { name: "webui-spark-1", inputs: { host: "ssh://spark-1", sshOpts: '["-l","nvidia"]', context: "" } },
+  ]);
+  const volumeName = "dgx-spark-spark-dev-webui-chat";
+  const inputs = {
+    name: `${volumeName}-8080`,
+    volumes: [{ volumeName }],
+    envs: asSent(expect.arrayContaining(["OPENAI_API_KEYS=new"])),
+  };
+  expect(engine.ofType(PLUGINS_CONTAINER)).toMatchObject([{ name: "webui-chat-spark-1", inputs }]);
+});
+
 describe("what is refused", () => {
+  test("a name that would not stay text in a unit", async () => {
+    const program = () => {
+      const host = new SparkHost("spark-1", { connection: new SparkConnection("sparks", { hosts: ["spark-1"] }) });
+      return new OpenWebUi("my chat", { host, models: [{ host, apiKey: "key" }] });
+    };
+    await expect(new MockedEngine().run(program)).rejects.toThrow('"my chat" cannot name a container');
+  });
+
   test("a host that is not there, and a port that we keep", async () => {
     const args = { monitoring: { host: "spark-3" }, webui: { port: 31990 } };
     await expect(declaring(args)).rejects.toThrow(/webui.port is among those[^]*monitoring.host names spark-3/);
@@ -144,8 +197,7 @@ describe("the survey", () => {
     cluster.wishes.services = [
       { service: "webui", container: "chat", host: HEAD, port, isPage: true, memoryMib: 2048, reaches: [] },
     ];
-    const login = { host: "", sshOpts: [] };
-    cluster.surveyed.services = { [HEAD]: { login, addresses: {}, running: isRunning ? ["chat"] : [] } };
+    cluster.surveyed.services = { [HEAD]: { addresses: {}, running: isRunning ? ["chat"] : [] } };
     return cluster;
   }
   const freeGib = (cluster: Cluster, host = HEAD) => memoryAtStart(host, cluster.main, cluster).availableBytes! / GIB;

@@ -28,12 +28,16 @@ interface Setting {
 }
 
 /** Enough of an answer for the components to hand on: each key is made from its name. */
-function surveyOf({ link, runtimes, weights, groups, services, borrowed }: Wishes, hostNames: string[]): Surveyed {
+export function surveyOf(
+  { link, runtimes, weights, groups, services, borrowed }: Wishes,
+  hostNames: string[],
+): Surveyed {
   const on = <T>(names: string[], more?: T) =>
     Object.fromEntries(names.map((name) => [name, { machine: name, state: "ok", ...(more as T) }]));
   const own = mapValues(runtimes, (wish, name) => ({ runtime: `${name}-key`, device: wish.device, env: wish.env }));
   const uses = { ...borrowed?.runtimes, ...own };
   return {
+    stack: "spark/dev",
     hosts: mapValues(on(hostNames), ({ machine }) => ({ machine, address: `${machine}.example` })),
     link: link ? { hosts: on(link.hosts, { interfaces: {} }) } : borrowed?.link,
     runtimes: mapValues(runtimes, (wish, name) => ({ ...wish, key: `${name}-key`, hosts: on(wish.hosts) })),

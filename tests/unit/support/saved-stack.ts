@@ -46,10 +46,19 @@ export class SavedStack {
       // A run with nothing to do asks a host no more than the release did, which for most stacks is nothing.
       const path = `${host.name}/answers.json`;
       const answers = existsSync(join(this.folder, path)) ? this.file(path) : {};
-      host.call = async (name) =>
-        answers[name] ?? Promise.reject(new Error(`${host.name} was also asked for ${name}.`));
+      host.call = async (name, args) =>
+        answers[name] ??
+        this.dockerAnswer(this.facts[host.name]!, args) ??
+        Promise.reject(new Error(`${host.name} was also asked for ${name}.`));
     }
     this.provider = new Provider(fleet);
+  }
+
+  /** What `docker ps` says where Docker's plugin made the containers that the state has. */
+  private dockerAnswer({ machine }: Facts, { argv }: { argv?: string[] } & object) {
+    const own = this.ofType("docker:index/container:").filter(({ urn }) => urn.endsWith(machine.slice(0, 8)));
+    if (own.length === 0 || !argv?.join(" ").startsWith("docker ps ")) return undefined;
+    return { code: 0, stderr: "", stdout: own.map(({ inputs }) => `${inputs.name} running \n`).join("") };
   }
 
   private file(name: string) {
