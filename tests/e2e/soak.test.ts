@@ -2,7 +2,7 @@
 // SOAK_ROUNDS and SOAK_SEED choose them. SOAK_PAIRS=2 shares them between two clusters on a switch, which is quicker.
 import fc from "fast-check";
 import * as lab from "../lab";
-import { Api } from "./support/api";
+import { Api, STAND_IN_ANSWER } from "./support/api";
 import { idleHosts, leftovers } from "./support/hosts";
 import { CHANGES, FAULTS, modelOf, type Pair, subnetsOf } from "./support/soak";
 import { type Loose, Stack } from "./support/stack";
@@ -21,13 +21,18 @@ const rounds = fc
   .sample(anyRound, { seed: SEED, numRuns: ROUNDS, unbiased: true })
   .map((round, index) => ({ ...round, number: index + 1 }));
 
+function servedBy(pair: Pick<Pair, "stack">): Pair["served"] {
+  const { enabled = true, hosts, port, model } = modelOf(pair);
+  return { api: new Api(hosts[0], port, pair.stack.config.apiKey), model, enabled };
+}
+
 async function expectConverged(pair: Pair): Promise<void> {
   await pair.stack.up();
   await pair.stack.isSettled();
-  const { enabled, hosts, port, model, env = {} } = modelOf(pair);
-  const api = new Api(hosts[0], port, pair.stack.config.apiKey);
+  const { hosts, env = {} } = modelOf(pair);
+  const { api, model, enabled } = servedBy(pair);
   if (!enabled) return expect((await api.request("/health")).status).toBe(503);
-  expect(await api.chat("Hello", { model })).not.toBe("");
+  expect(await api.chat("Hello", { model })).toBe(STAND_IN_ANSWER);
   const ranks = (await api.ranks()).map((rank) => [rank.hostname, rank.env.ROUND]);
   expect(ranks).toEqual(hosts.map((host: string) => [host, env.ROUND?.toString()]));
 }
@@ -36,16 +41,19 @@ async function expectConverged(pair: Pair): Promise<void> {
 async function soak(hosts: string[], index: number): Promise<string[]> {
   const config: Loose = { ...lab.labConfig(hosts), link: { subnets: subnetsOf({ index }, 1) }, apiKey: "key-0" };
   config.runtimes.released = { package: "0.33.0" };
-  const pair = { index, stack: await new Stack().init(config) };
-  Object.assign(modelOf(pair), { executor: "native", port: 8000 });
+  const stack = await new Stack().init(config);
+  Object.assign(modelOf({ stack }), { executor: "native", port: 8000 });
+  const pair = { index, stack, served: servedBy({ stack }) };
   await pair.stack.up();
   const failed = [];
   for (const { number, change, fault, side, delayMs } of rounds.filter((round) => round.number % PAIRS === index)) {
+    pair.served = servedBy(pair);
     // Ray takes longer to start, and a stopped model shows little, so those two last one round.
     Object.assign(modelOf(pair), { enabled: true, executor: "native" });
     CHANGES[change]!(pair, number);
-    await FAULTS[fault]!(pair, { host: hosts[side]!, delayMs });
-    const failure = await expectConverged(pair).catch((error: Error) => error);
+    const failure = await Promise.resolve(FAULTS[fault]!(pair, { host: hosts[side]!, delayMs, round: number }))
+      .then(() => expectConverged(pair))
+      .catch((error: Error) => error);
     const told = `round ${number}: ${change}, with ${fault} on ${hosts[side]}: ${failure?.message ?? "converged"}`;
     process.stderr.write(`${told}\n`);
     if (failure) failed.push(told);

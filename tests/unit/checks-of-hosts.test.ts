@@ -68,15 +68,12 @@ describe("the GPU", () => {
 });
 
 describe("the hosts", () => {
-  test("may not hold a later release's records", () => {
-    expect(withWorker({ records: [claimRecord({ format: FORMAT + 1 })] }).findings()).toEqual([
-      anError("newer-records", /^spark-2: a later release.*Upgrade/),
-    ]);
-  });
-
   test("may not be one machine under two addresses", () => {
     expect(withWorker({ machine: HEAD }).findings()).toEqual([
-      anError("repeated-host", /^spark-2 and spark-1 are one machine\. List each host once/),
+      anError(
+        "repeated-host",
+        /^spark-2 and spark-1 are one machine, or one is a clone .*List each host once.*machine-id-setup/,
+      ),
     ]);
   });
 

@@ -69,8 +69,8 @@ describe("another stack's model", () => {
     const cluster = beside({});
     const retired = { stack: OTHER_STACK, name: "glm" };
     cluster.host(HEAD).records.push(revisionRecord(cluster.main, STACK, { retired, status: null }));
-    expect(cluster.findings("held-by-another-stack")).toEqual([
-      anError("held-by-another-stack", /^main was displaced by glm of stack spark\/glm, which now holds port 8000/),
+    expect(cluster.findings()).toEqual([
+      aWarning("displaced", /^main was displaced by glm of stack spark\/glm, and stays stopped.*takeOver: true/),
     ]);
   });
 

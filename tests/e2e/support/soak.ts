@@ -2,16 +2,19 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import { Mutex } from "async-mutex";
 import * as lab from "../../lab";
+import type { Api } from "./api";
 import { eventually, ROOT, sh } from "./hosts";
-import type { Loose, Running, Stack } from "./stack";
+import { type Loose, type Running, type Stack, succeeds } from "./stack";
 
 export interface Pair {
   stack: Stack;
   /** Sets its subnets apart from those of another pair on the same switch. */
   index: number;
+  /** How the model was reached before this round's change. */
+  served: { api: Api; model: string; enabled: boolean };
 }
 
-export const modelOf = ({ stack }: Pair): Loose => Object.values(stack.config.models)[0] as Loose;
+export const modelOf = ({ stack }: Pick<Pair, "stack">): Loose => Object.values(stack.config.models)[0] as Loose;
 
 export const subnetsOf = ({ index }: Pick<Pair, "index">, first: number) =>
   [first, first + 1].map((third) => `10.${9 + index}.${third}.0/24`);
@@ -40,10 +43,15 @@ export interface Strike {
   host: string;
   /** How long after an `up` has begun to change things it is cut off. */
   delayMs: number;
+  round: number;
 }
 
-async function interrupt({ stack }: Pair, { delayMs }: Strike, end: (running: Running) => unknown): Promise<void> {
-  const running = stack.startUp();
+async function interrupt(
+  { stack }: Pair,
+  { delayMs }: Strike,
+  end: (running: Running) => unknown,
+  running = stack.startUp(),
+): Promise<void> {
   const isOver = () => running.child.exitCode !== null;
   await eventually("`up` was at work", () => isOver() || /index:.* (creating|updating|deleting)/.test(running.text()));
   await Promise.race([sleep(delayMs), running.ended]);
@@ -59,6 +67,12 @@ const onTheHost =
   (command: string) =>
   (_: Pair, { host }: Strike) =>
     sh(host, command);
+
+/** These may fail, as `--target` does when the change needs more than it names. */
+const withFlags =
+  (command: string, ...flags: string[]) =>
+  ({ stack }: Pair) =>
+    stack.pulumi(command, "--yes", "--skip-preview", ...flags);
 
 export const FAULTS: Record<string, (pair: Pair, strike: Strike) => unknown> = {
   "no fault": () => {},
@@ -77,6 +91,28 @@ export const FAULTS: Record<string, (pair: Pair, strike: Strike) => unknown> = {
   "dropped SSH": (pair, strike) =>
     interrupt(pair, strike, () => sh(strike.host, "pkill -9 --exact sshd-session || true")),
   "a power cut during `up`": (pair, strike) => interrupt(pair, strike, () => cutPower(strike.host)),
+  "a lost record": (_, { host, round }) =>
+    sh(host, `records=(${ROOT}/records/*.json); truncate --size=0 \${records[${round} % \${#records[@]}]}`),
+  "all records lost but the trees'": onTheHost(`rm -f ${ROOT}/records/{claim,revision,group,front,link,setup}*`),
+  "a request that kills the engine": async ({ served }) => {
+    const killing = { model: served.model, prompt: "Hi", lab_token_seconds: "x" };
+    if (served.enabled)
+      expect((await served.api.request("/v1/completions", killing)).status).toBeGreaterThanOrEqual(500);
+  },
+  "`up --target`": withFlags("up", "--target", "**index:Model::**"),
+  "`up --replace`": withFlags("up", "--replace", "**index:Model::**"),
+  "`up --refresh=false`": withFlags("up", "--refresh=false"),
+  "`destroy --target`": ({ stack }) =>
+    succeeds(stack.pulumi("destroy", "--yes", "--skip-preview", "--target", "**index:Model::**")),
+  "`refresh`": withFlags("refresh"),
+  "`stack rename`": ({ stack }, { round }) => stack.rename(`renamed-${round}`),
+  "Ctrl-C during `destroy`": (pair, strike) =>
+    interrupt(
+      pair,
+      strike,
+      ({ child }) => child.kill("SIGINT"),
+      pair.stack.startPulumi("destroy", "--yes", "--skip-preview"),
+    ),
   "a change that fails": async (pair) => {
     const { env } = modelOf(pair);
     modelOf(pair).env = { LAB_VLLM_FAIL: "crash:1" };
