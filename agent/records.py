@@ -115,7 +115,7 @@ def units_of(record: Json) -> list[str]:
 def read(path: Path) -> Json | None:
     """A record that is mangled counts as lost. Of a later format, only the number is understood."""
     record = read_json(path)
-    if not isinstance(record, dict) or not isinstance(record.get("format"), int):
+    if not isinstance(record, dict) or not isinstance(record.get("format"), int) or record["format"] < 1:
         return None
     is_whole = record.get("file") == path.stem and "type" in record and isinstance(record.get("files"), dict)
     return record if is_whole or record["format"] > FORMAT else None

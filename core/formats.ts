@@ -16,7 +16,7 @@ export interface Migration {
 export const MIGRATIONS: Record<number, Migration> = {};
 
 function migrationsFrom(format: number, migrations: Record<number, Migration>): Migration[] {
-  return Object.entries(migrations).flatMap(([from, migration]) => (Number(from) >= format ? [migration] : []));
+  return Array.from({ length: FORMAT - format }, (_, step) => migrations[format + step] ?? {});
 }
 
 export function openInputs<T extends object>(inputs: T, kind: string, format: number, migrations = MIGRATIONS): T {

@@ -54,3 +54,12 @@ test("hosts are compared as machines, since two stacks can name one differently"
   expect(sharesHost(ours, { ...ours, hosts: { renamed: ours.hosts[HEAD]! } })).toBe(true);
   expect(sharesHost(ours, { ...ours, hosts: { [HEAD]: { ...ours.hosts[HEAD]!, machine: "another" } } })).toBe(false);
 });
+
+test("a budget in GiB counts as its own share of the memory, and not as vLLM's default", () => {
+  const withBudget = (gib: number): GroupContent => {
+    const content = model(0.9, 8001);
+    return { ...content, model: { ...content.model!, args: { "gpu-memory-utilization-gb": gib } } };
+  };
+  expect(overs(model(0.5, 8000), withBudget(40))).toEqual([]);
+  expect(overs(model(0.5, 8000), withBudget(80))).toEqual([expect.stringContaining("adds up to 1.16")]);
+});

@@ -22,6 +22,7 @@ interface Operation {
 
 const OPERATIONS: Record<string, Operation> = {
   "the first up": { to: ONE },
+  "the first up, with no last words,": { to: ONE, options: { hearsLastWords: false } },
   "a new key": { from: ONE, to: { ...ONE, apiKey: "second-key" } },
   "a certificate": { from: ONE, to: { ...ONE, tlsCertificate: "a certificate" } },
   "a variable, beside another model": {
@@ -81,14 +82,15 @@ test.each(Object.entries(OPERATIONS))(
     let steps = 0;
     for (; ; steps++) {
       const stack = copyOf(start);
-      const run = () => (to ? stack.up(to, { ...options, hearsLastWords: true }) : stack.destroy());
+      const run = () => (to ? stack.up(to, { hearsLastWords: true, ...options }) : stack.destroy());
       if (!(await stack.cutOff(steps, run))) break;
       const told = `after ${steps} steps`;
       // The hosts go on alone at every other step, and are otherwise met again at once.
       if (steps % 2 === 1) stack.world.letTimePass();
       if (to && !fails) await naming(`${told}, up`, () => expectUpConverges(copyOf(stack), to));
       if (from && from !== to) await naming(`${told}, a revert`, () => expectUpConverges(copyOf(stack), from));
-      await naming(`${told}, destroy`, () => expectDestroyCleans(copyOf(stack)));
+      // With nothing in its state, Pulumi does not start the provider at all.
+      if (stack.state.length > 0 || !to) await naming(`${told}, destroy`, () => expectDestroyCleans(copyOf(stack)));
     }
     expect(steps).toBeGreaterThan(5);
   },

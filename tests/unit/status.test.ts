@@ -1,9 +1,11 @@
 import { age } from "../../core/quantities";
+import { FRONT_VERSION } from "../../core/serving/front";
+import { SECURITY_FIXES } from "../../core/serving/outdated";
 import { hostStatus, modelStatus } from "../../core/status";
 import { describeGpu, gpuReading, loadOf, type Vitals } from "../../core/vitals";
 import { sparkFacts } from "./support/facts";
 import { groupOf } from "./support/groups";
-import { inPhase, revisionRecord } from "./support/records";
+import { frontRecord, inPhase, revisionRecord } from "./support/records";
 
 const vitalsWith = (stdout: string, code = 0, metrics = {}): Vitals => ({
   ...{ hostname: "spark-1", now: 5000, uptime: 86_400.2, load: 1.5, metrics },
@@ -44,7 +46,7 @@ test("a model's uptime is by its head's clock, and only while it serves", () => 
   const statusIn = (phase: string) =>
     modelStatus(
       revisionRecord(groupOf(), undefined, { state, ...inPhase(phase) }),
-      sparkFacts(),
+      sparkFacts({ records: [frontRecord(8000)] }),
       vitalsWith("", 0, { 28000: METRICS }),
     );
   expect(statusIn("serving")).toMatchObject({ isWell: true, uptimeSeconds: 600, restarts: 2, load: { running: 5 } });
@@ -53,4 +55,33 @@ test("a model's uptime is by its head's clock, and only while it serves", () => 
 
 test("an age is told in the unit that suits it", () => {
   expect([12, 600, 9000, 200_000].map(age)).toEqual(["12 s", "10 minutes", "2 hours", "2 days"]);
+});
+
+describe("a model whose ranks serve", () => {
+  const head = revisionRecord(groupOf(), undefined, { securityFixes: SECURITY_FIXES.length });
+  const statusWith = (front: object, address?: string, revision = head) =>
+    modelStatus(
+      revision,
+      sparkFacts({ records: [revision, { ...frontRecord(8000), ...front }] }),
+      vitalsWith(""),
+      address,
+    );
+
+  test("is well only if its port answers, at the kind of address that its head has too", () => {
+    const current = { version: FRONT_VERSION };
+    expect(statusWith({ ...current, silentOn: [] })).toMatchObject({ isWell: true, health: "serving", warnings: [] });
+    expect(statusWith({ ...current, silentOn: ["IPv4", "IPv6"] })).toMatchObject({
+      isWell: false,
+      health: "up, but port 8000 gives no answer over IPv4 or IPv6",
+    });
+    expect(statusWith({ silentOn: ["IPv6"] }, "10.0.0.11").isWell).toBe(true);
+    expect(statusWith({ silentOn: ["IPv6"] }, "fd00::11").isWell).toBe(false);
+  });
+
+  test("under an earlier release's agent and proxy says so, and names the command", () => {
+    expect(statusWith({}, undefined, revisionRecord(groupOf())).warnings).toEqual([
+      expect.stringMatching(/lacks a security fix.*pulumi up --replace '\*\*:Model::main'/),
+      expect.stringContaining("the proxy on port 8000 has an earlier release's config"),
+    ]);
+  });
 });

@@ -13,6 +13,7 @@ import records
 import surroundings
 import transport
 import trees
+import unrecorded
 
 
 def transport_fault(log, hostname, devices):
@@ -23,7 +24,8 @@ def transport_fault(log, hostname, devices):
 
 def stored(root):
     """What the agent makes of a saved copy of a host's folder."""
-    records.ROOT = trees.ROOT = Path(root)
+    records.ROOT = trees.ROOT = unrecorded.ROOT = Path(root)
+    unrecorded.UNITS, unrecorded.NETPLAN_FILE = Path(root, "system"), Path(root, "netplan.yaml")
     records.RECORDS = records.ROOT / "records"
     weights = [trees.Tree(f"weights/{path.stem}") for path in records.ROOT.glob("manifests/weights/*.json")]
     digests = {tree.name: trees.manifest_digest(tree.entries()) for tree in weights}
