@@ -167,7 +167,7 @@ export class SparkCluster extends pulumi.ComponentResource {
       return secretsApart(whole, (text) => connection.secrets.isSecret(text));
     });
     this.cluster = pulumi.output(parts.then((apart) => clusterOutput(apart.details)));
-    const lending = parts.then(({ values }) => ({ ...secrets, ...values }) as Record<string, pulumi.Input<string>>);
+    const lending = parts.then(({ values }): Record<string, pulumi.Input<string>> => ({ ...secrets, ...values }));
     this.clusterSecrets = pulumi.secret(lending);
     this.registerOutputs();
   }
