@@ -69,3 +69,20 @@ describe("MAX_JOBS", () => {
     expect(launchOf({ env: { MAX_JOBS: "6" } })).not.toHaveProperty("compile");
   });
 });
+
+test("a container opens weights by name too, from inside", () => {
+  const outcome = inSandbox(`
+    import launcher
+    system.write_file(root / "weights/config.json", "config")
+    client = 'until [ "$1" != "\${1#--entrypoint=}" ]; do shift; done; program=\${1#*=}; shift 2; exec "$program" "$@"'
+    system.write_file(base / "docker", f"#!/bin/sh\\n{client}", 0o755)
+    argv = [f"{base}/docker", "run", "--entrypoint=cp", "image", "ada/model/config.json", f"{base}/read"]
+    named = {"folder": f"{root}/cwd", "names": {"ada/model": f"{root}/weights"}}
+    system.write_json(base / "launch.json", {"argv": argv, "env": {"PATH": os.environ["PATH"]}, "named": named})
+    os.chdir(work)
+    if not (child := os.fork()):
+        launcher.launch(base / "launch.json")
+    os.waitpid(child, 0)
+    result = (base / "read").read_text()`);
+  expect(outcome).toEqual(safely("config"));
+});
