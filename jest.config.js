@@ -3,9 +3,17 @@ const common = {
   modulePathIgnorePatterns: ["<rootDir>/dist"],
 };
 
+// Looking a global up in Jest's sandbox is slow enough to double the time of the tests on hosts in memory.
+const OFTEN_USED = ["Array", "Boolean", "JSON", "Map", "Math", "Number", "Object", "Promise", "Set", "String"];
+
 module.exports = {
   projects: [
-    { ...common, displayName: "unit", testMatch: ["<rootDir>/tests/unit/**/*.test.ts"] },
+    {
+      ...common,
+      displayName: "unit",
+      sandboxInjectedGlobals: OFTEN_USED,
+      testMatch: ["<rootDir>/tests/unit/**/*.test.ts"],
+    },
     {
       ...common,
       displayName: "lab",

@@ -62,7 +62,9 @@ describe.each(RELEASES)("%s", (release) => {
     for (const { urn, type, inputs } of stack.resources.filter(({ id, urn }) => id && isDeclared(urn))) {
       const now = engine.ofType(type).find(({ name }) => urn.endsWith(`::${name}`));
       const addedByPulumi = type.startsWith("pulumi:providers:") && { __internal: undefined, version: undefined };
-      expect([urn, asInstalled(now!.inputs)]).toEqual([urn, { ...asJson(inputs), ...addedByPulumi }]);
+      // Diff leaves out an input that this release merely begins to save.
+      const inputsNow = type.startsWith("dgxspark:index:") ? await stack.comparable(urn, now!.inputs) : now!.inputs;
+      expect([urn, asInstalled(inputsNow)]).toEqual([urn, { ...asJson(inputs), ...addedByPulumi }]);
     }
     const { cluster, ...others } = asJson(stack.ofType("pulumi:pulumi:Stack")[0]!.outputs ?? {});
     expect(outputs).toMatchObject(others);

@@ -81,7 +81,7 @@ export class Stack {
 
   constructor(
     readonly project: ProjectFolder = new Project(),
-    readonly name = "dev",
+    public name = "dev",
     readonly env: NodeJS.ProcessEnv = {},
   ) {}
 
@@ -102,6 +102,11 @@ export class Stack {
     await succeeds(this.spawn(["pulumi", "stack", "init", this.name]).ended);
     this.salt = this.saved().encryptionsalt;
     return this;
+  }
+
+  async rename(name: string): Promise<void> {
+    await succeeds(this.pulumi("stack", "rename", name));
+    this.name = name;
   }
 
   async setSecret(key: string, value: string | undefined): Promise<void> {

@@ -7,6 +7,7 @@ import * as components from "../../../components";
 import type { Access } from "../../../core/config/hosts";
 import type { Facts } from "../../../core/facts";
 import { revealed } from "../../../core/secrets";
+import { renderFrontConfig } from "../../../core/serving/front";
 import type { Wishes } from "../../../core/survey";
 import type { Saved } from "../../../provider/lifecycle";
 import { Provider } from "../../../provider/provider";
@@ -19,6 +20,13 @@ const FIXTURES = join(__dirname, "../../fixtures");
 export const RELEASES = readdirSync(FIXTURES).filter((name) => name.startsWith("format-"));
 
 export type SavedResource = Saved & { urn: string; type: string };
+
+/** Every saved port has the lab's key. Today's release reads it once, where another stack serves on the cluster. */
+function frontAnswer({ argv }: { argv?: string[] } & object) {
+  if (argv?.[0] !== "cat" || !argv[1]?.endsWith("/nginx.conf")) return undefined;
+  const [config] = renderFrontConfig(8000, { apiKey: "lab-api-key" }, { hasIpv6: false });
+  return { code: 0, stderr: "", stdout: config!.text };
+}
 
 export class SavedStack {
   readonly folder: string;
@@ -48,6 +56,7 @@ export class SavedStack {
       const answers = existsSync(join(this.folder, path)) ? this.file(path) : {};
       host.call = async (name, args) =>
         answers[name] ??
+        frontAnswer(args) ??
         this.dockerAnswer(this.facts[host.name]!, args) ??
         Promise.reject(new Error(`${host.name} was also asked for ${name}.`));
     }
@@ -75,6 +84,11 @@ export class SavedStack {
 
   refresh({ urn, id, inputs, outputs }: SavedResource): Promise<Saved | undefined> {
     return this.provider.lifecycle(urn, this.voice).read({ id, inputs, outputs });
+  }
+
+  comparable(urn: string, inputs: Saved["inputs"]): Promise<Saved["inputs"]> {
+    const saved = this.resources.find((resource) => resource.urn === urn)!;
+    return this.provider.lifecycle(urn, this.voice).comparable(saved, inputs);
   }
 
   survey(wishes: Wishes) {
