@@ -7,7 +7,8 @@ import { Api, STAND_IN_ANSWER } from "./support/api";
 import { idleHosts, leftovers, ROOT, sh } from "./support/hosts";
 import { fails, Stack, succeeds } from "./support/stack";
 
-const api = new Api();
+const SECOND_KEY = "the-second-key";
+let api = new Api();
 const SHARE = { executor: "native", args: { "gpu-memory-utilization": 0.12 } };
 let hosts: string[];
 let stack: Stack;
@@ -48,12 +49,12 @@ test("a certificate that nginx refuses changes nothing, on a new port too", asyn
 test("with every record but the trees' emptied, one up rotates the key, writes them again and restarts nothing", async () => {
   const before = await api.incarnation();
   await emptyRecords("{claim,revision,group,front,link,setup}");
-  await stack.setSecret("apiKey", "the-second-key");
+  await stack.setSecret("apiKey", SECOND_KEY);
   await stack.up();
   expect((await api.request("/v1/models")).status).toBe(401);
-  expect(await new Api("spark-1", 8000, "the-second-key").incarnation()).toEqual(before);
+  api = new Api("spark-1", 8000, SECOND_KEY);
+  expect(await api.incarnation()).toEqual(before);
   await stack.isSettled();
-  await stack.setSecret("apiKey", lab.labApiKey);
 });
 
 test("a revision whose record is lost is rolled back to, with its own settings", async () => {
@@ -77,7 +78,7 @@ test("a proxy that hangs is not called serving, and up restarts it", async () =>
 });
 
 test("when one of two models fails in `restart`, the other is restarted and neither is left stopped", async () => {
-  const second = new Api("spark-1", 8001);
+  const second = new Api("spark-1", 8001, SECOND_KEY);
   const before = await second.incarnation();
   await sh("spark-1", `sed -i 's/"serve"/"no-such-command"/' $(grep -l '"28000"' ${ROOT}/revisions/*/vllm.json)`);
   expect(await fails(stack.cli("restart"))).toContain("main did not reach a good answer");

@@ -35,6 +35,7 @@ export const FILES: Record<string, FileNotes> = {
     byDefault: ["a link of ours avoids a subnet", "a link of ours that was changed by hand"],
   },
   "real-vllm": { minutes: 10, byDefault: ["under real Ray it answers"], needs: ["real vLLM"] },
+  recovery: { minutes: 2, byDefault: ["the port answers over IPv6", "a certificate that nginx", "with every record"] },
   rollback: {
     minutes: 5,
     byDefault: ["under native a change that crashes a rank goes back", "with the laptop gone, the head goes back"],
@@ -46,5 +47,6 @@ export const FILES: Record<string, FileNotes> = {
   "two-hosts": { minutes: 3, byDefault: "all" },
   update: { minutes: 1 },
   upgrade: { minutes: 2, byDefault: "all" },
+  verbs: { minutes: 4 },
   weights: { minutes: 2, needs: ["real vLLM"] },
 };
