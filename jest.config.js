@@ -7,6 +7,8 @@ const common = {
 const OFTEN_USED = ["Array", "Boolean", "JSON", "Map", "Math", "Number", "Object", "Promise", "Set", "String"];
 
 module.exports = {
+  // Only a guard against a hang. On a busy machine, loading Pulumi's SDK alone can take the default of 5 s.
+  testTimeout: 60_000,
   projects: [
     {
       ...common,

@@ -57,7 +57,7 @@ cancelled.catch(() => undefined);
 function savingPartialState({ id, outputs }: NonNullable<Lifecycle["begun"]>, message: string): grpc.Metadata {
   const partial = new pb.ErrorResourceInitFailed().setId(id).setProperties(toStruct(secrets.marked(outputs)));
   const detail = new Any();
-  detail.pack(partial.setReasonsList(["It was interrupted."]).serializeBinary(), "pulumirpc.ErrorResourceInitFailed");
+  detail.pack(partial.setReasonsList([message]).serializeBinary(), "pulumirpc.ErrorResourceInitFailed");
   const status = new Status().setCode(grpc.status.UNKNOWN).setMessage(message).setDetailsList([detail]);
   const metadata = new grpc.Metadata();
   metadata.add("grpc-status-details-bin", Buffer.from(status.serializeBinary()));

@@ -8,7 +8,7 @@ import type { Revision } from "./tenancy";
  * new one goes at the end.
  */
 export const SECURITY_FIXES = [
-  "root followed links in the model's home folder, by which the user dgx-spark could become root",
+  "root followed links that the user dgx-spark could plant, and so that user could become root",
   "a container's variables were on its command line",
 ];
 
@@ -16,7 +16,7 @@ export const SECURITY_FIXES = [
 export function outdatedAgent({ owner, content, securityFixes = 0 }: Revision): Finding[] {
   const lacking = SECURITY_FIXES.slice(securityFixes);
   if (lacking.length === 0) return [];
-  const found = `${owner.name} runs under an earlier release's agent, which lacks a security fix: ${lacking.join(", and ")}.`;
+  const found = `${owner.name} runs under an earlier release's agent, which lacks a security fix (${lacking.join("; ")}).`;
   const command = `pulumi up --replace '**:${content.model ? "Model" : "Ray"}::${owner.name}'`;
   const fix = `Run \`${command}\` to restart it under today's, with the usual rollback.`;
   return [warning("agent-outdated", `${found} ${fix}`)];

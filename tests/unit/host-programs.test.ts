@@ -1,6 +1,6 @@
 import { execFileSync } from "node:child_process";
 import { once } from "node:events";
-import { chmodSync, readFileSync } from "node:fs";
+import { chmodSync, readFileSync, symlinkSync } from "node:fs";
 import { type AddressInfo, createServer } from "node:net";
 import { join } from "node:path";
 import { RESTART_EXEMPTION } from "../../core/host-setup";
@@ -55,7 +55,9 @@ test.each([
 });
 
 test("the launcher gives Docker those of the devices that are there", () => {
-  const launched = { argv: ["/bin/echo", "run", "image"], env: {}, devices: ["/dev/not-there", "/dev/null"] };
+  const docker = join(folderWith({}), "docker");
+  symlinkSync("/bin/echo", docker);
+  const launched = { argv: [docker, "run", "image"], env: {}, devices: ["/dev/not-there", "/dev/null"] };
   const file = join(folderWith({ "rank.json": JSON.stringify(launched) }), "rank.json");
   expect(python(AGENT, "launch", file).at(-1)).toBe("run --device=/dev/null image");
 });

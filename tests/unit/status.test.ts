@@ -1,6 +1,4 @@
 import { age } from "../../core/quantities";
-import { FRONT_VERSION } from "../../core/serving/front";
-import { SECURITY_FIXES } from "../../core/serving/outdated";
 import { hostStatus, modelStatus } from "../../core/status";
 import { describeGpu, gpuReading, loadOf, type Vitals } from "../../core/vitals";
 import { sparkFacts } from "./support/facts";
@@ -58,7 +56,7 @@ test("an age is told in the unit that suits it", () => {
 });
 
 describe("a model whose ranks serve", () => {
-  const head = revisionRecord(groupOf(), undefined, { securityFixes: SECURITY_FIXES.length });
+  const head = revisionRecord(groupOf());
   const statusWith = (front: object, address?: string, revision = head) =>
     modelStatus(
       revision,
@@ -68,18 +66,17 @@ describe("a model whose ranks serve", () => {
     );
 
   test("is well only if its port answers, at the kind of address that its head has too", () => {
-    const current = { version: FRONT_VERSION };
-    expect(statusWith({ ...current, silentOn: [] })).toMatchObject({ isWell: true, health: "serving", warnings: [] });
-    expect(statusWith({ ...current, silentOn: ["IPv4", "IPv6"] })).toMatchObject({
+    expect(statusWith({ silentOn: [] })).toMatchObject({ isWell: true, health: "serving", warnings: [] });
+    expect(statusWith({ silentOn: ["IPv4", "IPv6"] })).toMatchObject({
       isWell: false,
       health: "up, but port 8000 gives no answer over IPv4 or IPv6",
     });
-    expect(statusWith({ silentOn: ["IPv6"] }, "10.0.0.11").isWell).toBe(true);
-    expect(statusWith({ silentOn: ["IPv6"] }, "fd00::11").isWell).toBe(false);
+    expect(statusWith({ version: undefined, silentOn: ["IPv6"] }, "10.0.0.11").isWell).toBe(true);
+    expect(statusWith({ version: undefined, silentOn: ["IPv6"] }, "fd00::11").isWell).toBe(false);
   });
 
   test("under an earlier release's agent and proxy says so, and names the command", () => {
-    expect(statusWith({}, undefined, revisionRecord(groupOf())).warnings).toEqual([
+    expect(statusWith({ version: undefined }, undefined, { ...head, securityFixes: undefined }).warnings).toEqual([
       expect.stringMatching(/lacks a security fix.*pulumi up --replace '\*\*:Model::main'/),
       expect.stringContaining("the proxy on port 8000 has an earlier release's config"),
     ]);

@@ -1,6 +1,8 @@
 import type { GroupContent } from "../../../core/inputs";
 import { FORMAT, type RecordOf } from "../../../core/records";
+import { FRONT_VERSION } from "../../../core/serving/front";
 import { groupId, revisionId } from "../../../core/serving/group";
+import { SECURITY_FIXES } from "../../../core/serving/outdated";
 import type { Revision } from "../../../core/serving/tenancy";
 import { modelOf } from "./config";
 import { STACK } from "./groups";
@@ -17,7 +19,14 @@ export const inPhase = (phase: string, absent: number[] = []): Pick<Revision, "s
 export const revisionRecord = (content: GroupContent, stack = STACK, changes: Partial<Revision> = {}): Revision => ({
   ...{ ...INTACT, type: "revision", revision: revisionId(stack, content), group: groupId(stack, content) },
   ...{ owner: { stack, name: content.name }, rank: 0, agent: "agentkey", ports: 32000, content },
-  ...{ unitNames: [], paths: [], order: null, retired: null, ...inPhase("serving") },
+  ...{
+    securityFixes: SECURITY_FIXES.length,
+    unitNames: [],
+    paths: [],
+    order: null,
+    retired: null,
+    ...inPhase("serving"),
+  },
   state: { provenAt: 1, startSeconds: 410, failures: 0, fault: null, order: null },
   ...changes,
 });
@@ -41,4 +50,10 @@ export const madeTree = (tree: string, changes: Partial<RecordOf<"tree">> = {}):
   ...changes,
 });
 
-export const frontRecord = (port: number): RecordOf<"front"> => ({ ...INTACT, type: "front", port, secretsDigest: "" });
+export const frontRecord = (port: number): RecordOf<"front"> => ({
+  ...INTACT,
+  type: "front",
+  port,
+  secretsDigest: "",
+  version: FRONT_VERSION,
+});
