@@ -37,7 +37,7 @@ export const FAST_LOADER: Part = {
   frames: /\/(?:fastsafetensors|instanttensor|runai_model_streamer)\/| (?:fastsafetensors|instanttensor)_weights_iter/,
   words: /fastsafetensors|[Ii]nstant[Tt]ensor|cuFile/,
   fix: "Remove `args.load-format`. vLLM's own loader is slower, but often loads what this one cannot.",
-  source: issue(EUGR, 29),
+  source: issue(EUGR, 377),
 };
 
 export const FIRST_MEASURE: Part = {
@@ -82,7 +82,7 @@ export const PARTS: Part[] = [
     name: "FlashInfer's autotuning",
     frames: / flashinfer_autotune$/,
     fix: "Set `args.enable-flashinfer-autotune: false`. If the first request then fails, try another `args.moe-backend`.",
-    source: pull("EuroEval/EuroEval", 1993),
+    source: issue(VLLM, 52291),
     isOptional: true,
     hasKernels: true,
   },
@@ -96,7 +96,7 @@ export const PARTS: Part[] = [
     name: "DeepGEMM",
     frames: /deep_gemm/,
     fix: "Set `VLLM_USE_DEEP_GEMM: 0` in `env`, or use a newer `runtime`, which DeepSeek V4 needs.",
-    source: issue(VLLM, 47436),
+    source: issue(VLLM, 52732),
     hasKernels: true,
   },
   {
@@ -115,7 +115,7 @@ export const PARTS: Part[] = [
     fix:
       "These layers often fail only with prefix caching or speculation. Set `args.enable-prefix-caching: false`, " +
       "remove `args.speculative-config` and `args.mamba-cache-mode`, or use a newer `runtime`.",
-    source: pull(VLLM, 57278),
+    source: issue(VLLM, 54173),
     hasKernels: true,
   },
   {
@@ -148,8 +148,9 @@ export const PARTS: Part[] = [
     frames: / (?:load_weights|_load_module|_load_param|\w{0,30}weight_loader\w{0,9})$|\/layers\/quantization\//,
     fix:
       "Often this vLLM does not yet know how the checkpoint is laid out or quantized. Use a newer `runtime` or the " +
-      "one that the model's card names, remove `args.quantization`, or take another checkpoint as `model`.",
-    source: issue("vllm-project/llm-compressor", 959),
+      "one that the model's card names, and remove `args.quantization`. Otherwise it takes a patch to the loader " +
+      "in `mods`, an earlier `revision`, or another checkpoint as `model`.",
+    source: pull(EUGR, 307),
   },
   {
     name: "the tokenizer",
@@ -219,7 +220,7 @@ export const PARTS: Part[] = [
     fix:
       "Often another rank failed first, so read every rank's log with `dgx-spark logs`. Then remove the `NCCL_` " +
       "variables from `env`, and try the link with `dgx-spark doctor --link`.",
-    source: issue(TONY_DEEPSEEK, 38),
+    source: pull(TONY_DEEPSEEK, 40),
   },
   {
     name: "the native executor's shared memory",

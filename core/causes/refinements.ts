@@ -11,6 +11,8 @@ export interface Refinement extends Advice {
   of: string[];
   within?: Part;
   after?: RegExp;
+  /** Says that what the earlier line began is over. */
+  until?: RegExp;
   /** That earlier line is the cause, and the rule's own is its result. */
   blamesEarlierLine?: true;
 }
@@ -32,9 +34,9 @@ export const REFINEMENTS: Refinement[] = [
     within: DRAFT,
     cause: "This vLLM cannot load the draft model. Often the `method` is not the draft's, or the draft is too new.",
     fix:
-      "Take the `method` in `args.speculative-config` from the model's card, and use a newer `runtime`. Without " +
-      "`args.speculative-config` the model serves, more slowly.",
-    source: issue(VLLM, 51758),
+      "Take the `method` in `args.speculative-config` from the model's card, and use a newer `runtime`, or the earlier " +
+      "one that loaded it. Without `args.speculative-config` the model serves, more slowly.",
+    source: issue(VLLM, 51916),
   },
   {
     code: "draft-backend",
@@ -52,7 +54,7 @@ export const REFINEMENTS: Refinement[] = [
     within: FAST_LOADER,
     cause: "The loader that `load-format` chose holds whole files in memory beside the weights, and there was no room.",
     fix: "Remove `args.load-format`.",
-    source: issue(EUGR, 29),
+    source: pull(EUGR, 134),
   },
   {
     code: "memory-full-at-start",
@@ -83,6 +85,20 @@ export const REFINEMENTS: Refinement[] = [
       "value from `env`, and set `supervision.stallSeconds: 1800`.",
     source: issue(MIA_DEEPSEEK, 65),
   },
+  {
+    code: "autotune-stalled",
+    of: STALLS,
+    after: /Autotuning process starts|Running FlashInfer autotune/,
+    until: /Autotuning process ends/,
+    cause:
+      "FlashInfer's autotuning did not end. Often the ranks fell out of step in it, as when only one has its " +
+      "results from an earlier start.",
+    fix:
+      "Set `args.enable-flashinfer-autotune: false`. To keep it, delete the folder flashinfer_autotune_cache under " +
+      "/var/lib/dgx-spark/cache on every host, or use a newer `runtime`. Compilers at work in `top` mean that the " +
+      "start is only slow.",
+    source: pull(VLLM, 54618),
+  },
 ];
 
 const WITH_FORERUNNERS = REFINEMENTS.filter(({ after }) => after);
@@ -96,6 +112,7 @@ export class Refiner {
   see(line: LogLine): void {
     for (const refinement of WITH_FORERUNNERS) {
       if (refinement.after?.test(line.message)) this.forerunners.set(refinement, { line, signsOfLife: 0 });
+      else if (refinement.until?.test(line.message)) this.forerunners.delete(refinement);
     }
   }
 

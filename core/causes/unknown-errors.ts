@@ -9,9 +9,9 @@ export const UNKNOWN_ERROR: Rule = {
   pattern: /Error/,
   cause: "No rule knows this error, but it is the first that the run did not get past.",
   fix:
-    "If it came with a change of `runtime`, `args` or `env`, undo that change. Otherwise it is often a bug that a " +
-    "newer `runtime` has fixed, so search vLLM's issues for this line. A fix that is not yet released can " +
-    "go in the runtime's `mods`, as a patch.",
+    "If it came with a change of `runtime`, `revision`, `args` or `env`, undo that change. Otherwise it is often a " +
+    "bug that a newer `runtime` has fixed, so search vLLM's issues for this line. A fix that is not yet released " +
+    "can go in the runtime's `mods`, as a patch.",
   source: VLLM_GUIDE,
 };
 

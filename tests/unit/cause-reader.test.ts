@@ -21,7 +21,7 @@ const traceback = (exception: string, inFunction = "load", statement = "self.run
 const DURING = ["", "During handling of the above exception, another exception occurred:", ""];
 const BECAUSE = ["", "The above exception was the direct cause of the following exception:", ""];
 
-const NOVEL = "TypeError: Rotary.forward() got an unexpected keyword argument 'offsets'";
+const NOVEL = "TypeError: cannot unpack non-iterable NoneType object";
 const ECHO = "RuntimeError: Engine core initialization failed. See root cause above. Failed core proc(s): {}";
 const READY = "(APIServer pid=1) INFO:     Application startup complete.";
 const answered = (status: string): string =>

@@ -1,5 +1,5 @@
 import { anyOf, type Rule } from "../rule";
-import { EUGR, issue, OUR_KEYS, VLLM_GUIDE } from "../references";
+import { EUGR, FLASHINFER, issue, OUR_KEYS, pull } from "../references";
 
 export const BUILD_RULES: Rule[] = [
   {
@@ -7,7 +7,7 @@ export const BUILD_RULES: Rule[] = [
     pattern: /Python\.h: No such file|Could NOT find Python\w* \(missing.{0,80}(?:INCLUDE|Development)/,
     cause: "Python's headers are missing. Builds need them, and so does Triton at run time.",
     fix: "Add `python3-dev` to each host's `packages`. An `image` must bring its own.",
-    source: OUR_KEYS,
+    source: pull("sgl-project/sglang", 18644),
   },
   {
     code: "cuda-toolkit-missing",
@@ -20,8 +20,8 @@ export const BUILD_RULES: Rule[] = [
     cause: "The CUDA toolkit was not found, or not the whole of one version.",
     fix:
       "Install `cuda-toolkit-13-0` at /usr/local/cuda, and remove `CUDA_HOME` and `PATH` from `env`. An `image` " +
-      "must bring its own.",
-    source: VLLM_GUIDE,
+      "must bring its own, or FlashInfer's precompiled kernels, `flashinfer-jit-cache`.",
+    source: issue(FLASHINFER, 4410),
   },
   {
     code: "program-missing",
@@ -31,7 +31,7 @@ export const BUILD_RULES: Rule[] = [
     ),
     cause: "A program that is needed is not installed, or not on the PATH.",
     fix: "Add it to each host's `packages` or to the runtime's `packages`. For an `image`, check `entrypoint`.",
-    source: OUR_KEYS,
+    source: pull("LMCache/LMCache", 1925),
   },
   {
     code: "requirements-unmet",
@@ -41,8 +41,10 @@ export const BUILD_RULES: Rule[] = [
       /is not a supported wheel on this platform|doesn't have a source distribution or wheel/,
     ),
     cause: "No set of packages meets the requirements. Pins conflict, or a package has no build for arm64.",
-    fix: "Loosen or correct the runtime's `packages`, or choose another `package` or `source.ref`.",
-    source: OUR_KEYS,
+    fix:
+      "Loosen or correct the runtime's `packages`, or choose another `package` or `source.ref`. A nightly wheel is " +
+      "often missing for arm64, so take a release.",
+    source: issue(EUGR, 21),
   },
   {
     code: "download-failed",
@@ -63,7 +65,7 @@ export const BUILD_RULES: Rule[] = [
     ),
     cause: "A patch does not fit this version of vLLM. Often it has been merged there.",
     fix: "Update or remove it in `source.patches` or `mods`, or pin the `source.ref` that it was made for.",
-    source: issue(EUGR, 167),
+    source: issue(EUGR, 353),
   },
   {
     code: "cmake-failed",
@@ -84,6 +86,6 @@ export const BUILD_RULES: Rule[] = [
     fix:
       "For a build, check `source.patches`, or pin a `source.ref` that is known to build with this CUDA. During a " +
       "start, a newer `runtime` often has the kernel mended or precompiled.",
-    source: OUR_KEYS,
+    source: issue(FLASHINFER, 4410),
   },
 ];

@@ -4,7 +4,7 @@ import {
   EUGR,
   issue,
   OUR_COMMANDS,
-  OUR_KEYS,
+  pull,
   PULSAR_GUIDE,
   TONY_DEEPSEEK,
   VLLM,
@@ -32,7 +32,7 @@ export const HOST_RULES: Rule[] = [
     fix:
       "Point /usr/local/cuda at the toolkit whose version `nvidia-smi` shows, and run `pulumi up` to build again. " +
       "For a `package` or an `image`, take one made for that version, or upgrade the driver on every host.",
-    source: issue(VLLM, 47397),
+    source: pull(VLLM, 50872),
   },
   {
     code: "container-lost-gpu",
@@ -91,7 +91,18 @@ export const HOST_RULES: Rule[] = [
     pattern: /[Ee]xec format error|no matching manifest for linux/,
     cause: "The image or program is for another processor. A Spark is arm64.",
     fix: "Set the runtime's `image` to an arm64 build.",
-    source: OUR_KEYS,
+    source: issue("NVIDIA/nvidia-docker", 1116),
+  },
+  {
+    code: "entrypoint-doubled",
+    pattern: /bash: \S{0,40}bash: cannot execute binary file/,
+    cause:
+      "The image's entrypoint is a shell, and it was given another shell as its script. The processor is not to " +
+      "blame.",
+    fix:
+      "Remove the runtime's `entrypoint`, or name the program that starts vLLM there. By hand, drop the second " +
+      "`bash`.",
+    source: issue("AEON-7/Qwen3.6-27B-AEON-Ultimate-Uncensored-DFlash", 12),
   },
   {
     code: "image-differs",
@@ -109,6 +120,6 @@ export const HOST_RULES: Rule[] = [
     fix:
       "Correct the runtime's `image`. For a private one, set `registryUser` and run `pulumi config set --secret " +
       "registryPassword`.",
-    source: OUR_KEYS,
+    source: issue("NVIDIA/workbench-example-agentic-rag", 18),
   },
 ];

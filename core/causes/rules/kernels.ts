@@ -1,5 +1,5 @@
 import { anyOf, type Rule } from "../rule";
-import { EUGR, issue, MIA_DEEPSEEK, pull, VLLM, VLLM_GUIDE } from "../references";
+import { EUGR, FLASHINFER, issue, pull, VLLM, VLLM_GUIDE } from "../references";
 
 export const KERNEL_RULES: Rule[] = [
   {
@@ -13,9 +13,9 @@ export const KERNEL_RULES: Rule[] = [
       "CUDA refused to load a kernel that was first needed while serving. GB10s often show this after hours or " +
       "days, or at a first very long prompt, with no change to blame.",
     fix:
-      "A restart cures it, and the supervisor makes one. If it returns, use another `runtime`, or remove " +
-      "`args.speculative-config`.",
-    source: issue(MIA_DEEPSEEK, 266),
+      "A restart cures it for a time, and the supervisor makes one. No lasting fix is known. If it returns often, " +
+      "try another `runtime`, or remove `args.speculative-config`.",
+    source: issue(VLLM, 52877),
   },
   {
     code: "deepgemm-failed",
@@ -26,7 +26,7 @@ export const KERNEL_RULES: Rule[] = [
     cause: "DeepGEMM has no kernel for this GPU or this checkpoint. It chooses its own, whatever vLLM was built for.",
     fix:
       "Use a newer `runtime`: vLLM has had a DeepGEMM with kernels for the GB10 since 2026-08-12. Or set " +
-      "`VLLM_USE_DEEP_GEMM: 0` in `env`, which is not enough for DeepSeek V4.",
+      "`VLLM_USE_DEEP_GEMM: 0` in `env`, which is often not enough for DeepSeek V4.",
     source: issue(VLLM, 52732),
   },
   {
@@ -43,7 +43,7 @@ export const KERNEL_RULES: Rule[] = [
       "`TRITON_PTXAS_PATH` must be /usr/local/cuda/bin/ptxas, and /usr/local/cuda must be CUDA 13. The first is " +
       "the default here, so remove it and `CUDA_HOME` from `env`, or use a `runtime` made for CUDA 13. For a " +
       "build, check `source.cudaArchList`.",
-    source: issue("triton-lang/triton", 8539),
+    source: VLLM_GUIDE,
   },
   {
     code: "arch-needs-suffix",
@@ -55,19 +55,21 @@ export const KERNEL_RULES: Rule[] = [
   {
     code: "nvfp4-unsupported",
     pattern: /kernels unavailable for ModelOptNvFp4|No NvFp4 MoE backend supports|does not support NVFP4/,
-    cause: "This vLLM has no NVFP4 kernels for this model on this GPU. A mixture of experts needs 0.12 or later.",
+    cause:
+      "This vLLM has no NVFP4 kernels for this model on this GPU. Often they lack a new model's activation " +
+      "function.",
     fix:
       "Use a newer `runtime`. Remove any variable in `env` that chooses FlashInfer's MoE kernels, and try " +
       "`args.moe-backend: marlin`, which often runs what the others do not.",
-    source: issue(VLLM, 30163),
+    source: issue(FLASHINFER, 3732),
   },
   {
     code: "fp8-kernel-failed",
     pattern: /cutlass_gemm_caller.{0,300}(?:Error Internal|Invalid status)|cutlass_scaled_mm.{0,200}Error Internal/,
     cause: "This build's CUTLASS kernel for FP8 does not run on a GB10. Often the build is one for CUDA 12.",
     fix:
-      "Set `VLLM_DISABLED_KERNELS: CutlassFp8BlockScaledMMKernel` in `env`, so that Triton's slower kernel is " +
-      "used, or use a newer `runtime` made for CUDA 13.",
+      "Use a newer `runtime` made for CUDA 13, or build one with 12.1 in `source.cudaArchList`. Until then " +
+      "`VLLM_DISABLED_KERNELS: CutlassFp8BlockScaledMMKernel` in `env` often gets Triton's slower kernel used.",
     source: issue(VLLM, 43367),
   },
   {
@@ -76,6 +78,20 @@ export const KERNEL_RULES: Rule[] = [
     cause: "This build's CUTLASS kernels for FP4 do not suit a GB10.",
     fix: "Use a newer `runtime`. Until then `args.moe-backend: marlin` and `args.linear-backend: marlin` often work.",
     source: pull(VLLM, 38423),
+  },
+  {
+    code: "sparse-mla-shape",
+    pattern: anyOf(
+      /Unsupported sparse-MLA \w{1,10} configuration|sparse-MLA has no decode kernel/,
+      /Check failed: num_tokens > 64|decode-dsv\w{1,4} launch failed|pe_dim must be 64/,
+    ),
+    cause:
+      "The sparse attention kernels for this GPU exist for some shapes only, and this model or its draft needs " +
+      "another.",
+    fix:
+      "Use a `runtime` with a newer vLLM and FlashInfer. A new model often needs the patched `image` or the `mods` " +
+      "of a recipe for Sparks. If the shape is the draft's, the model serves without `args.speculative-config`.",
+    source: pull(FLASHINFER, 4551),
   },
   {
     code: "kernel-missing",
@@ -89,9 +105,10 @@ export const KERNEL_RULES: Rule[] = [
     isAboutKernel: true,
     cause: "A kernel that vLLM chose is not in this runtime for this GPU.",
     fix:
-      "Often a newer `runtime` has it, if it is made for CUDA 13 and the GB10, as the default is. Otherwise choose " +
-      "another `args.moe-backend`, `args.linear-backend` or `args.attention-backend`.",
-    source: pull(EUGR, 151),
+      "Often a newer `runtime` has it, if it is made for CUDA 13 and the GB10, as the default is. A fix that is " +
+      "not yet released can go in `source.patches`. Otherwise choose another `args.moe-backend`, " +
+      "`args.linear-backend` or `args.attention-backend`.",
+    source: issue(EUGR, 143),
   },
   {
     code: "kernel-too-large",
@@ -178,10 +195,11 @@ export const KERNEL_RULES: Rule[] = [
     isAboutKernel: true,
     cause: "A GPU kernel crashed. CUDA reports that late, so the traceback may point elsewhere.",
     fix:
-      "It is often a bug that a newer `runtime` has fixed. Until then try `args.enforce-eager: true`, no " +
-      "`args.speculative-config`, or another `args.moe-backend` or `args.attention-backend`, one at a time. " +
-      "`CUDA_LAUNCH_BLOCKING: 1` in `env` shows the kernel.",
-    source: pull(VLLM, 38423),
+      "It is often a bug that a newer `runtime`, or a patch in its `mods`, has fixed. Until then try these one at " +
+      "a time: no `args.speculative-config`, `args.enable-prefix-caching: false` for a model with Mamba or " +
+      "linear-attention layers, `args.enforce-eager: true`, and another `args.moe-backend` or " +
+      "`args.attention-backend`. `CUDA_LAUNCH_BLOCKING: 1` in `env` shows the kernel.",
+    source: issue(VLLM, 54173),
   },
   {
     code: "fp8-kernel-fallback",

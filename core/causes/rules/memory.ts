@@ -46,7 +46,10 @@ export const MEMORY_RULES: Rule[] = [
       /To serve at least one request with/,
     ),
     cause: "The memory left for the KV cache cannot hold one request of the full context length.",
-    fix: "Lower `args.max-model-len`, raise `args.gpu-memory-utilization`, or set `args.kv-cache-dtype: fp8`.",
+    fix:
+      "Lower `args.max-model-len`, raise `args.gpu-memory-utilization`, or set `args.kv-cache-dtype: fp8`. " +
+      "Removing `args.load-format`, or `VLLM_MEMORY_PROFILER_ESTIMATE_CUDAGRAPHS: 0` in `env`, often wins a few " +
+      "GiB.",
     detail: (message) =>
       /(?:maximum model length is |stored in KV cache \()(\d+)/
         .exec(message)?.[1]
@@ -56,12 +59,14 @@ export const MEMORY_RULES: Rule[] = [
   {
     code: "kv-cache-none",
     pattern: /No available memory for the cache blocks/,
-    cause: "The weights and CUDA graphs leave no memory for the KV cache.",
+    cause:
+      "The weights and CUDA graphs leave no memory for the KV cache. Often a first start's compilers and page " +
+      "cache are counted too.",
     fix:
-      "Raise `args.gpu-memory-utilization`, lower `args.max-num-batched-tokens`, set `args.enforce-eager: true`, " +
-      "or give the model more `hosts`. A second start often has more room than a first. `dgx-spark fit` shows what " +
-      "would fit.",
-    source: pull(EUGR, 286),
+      "Start again, which often has more room, or give the cache a fixed `args.kv-cache-memory-bytes`. Otherwise " +
+      "raise `args.gpu-memory-utilization` as far as `dgx-spark fit` allows, since more can freeze the host. Or " +
+      "lower `args.max-num-batched-tokens`, set `args.enforce-eager: true`, or give the model more `hosts`.",
+    source: pull("NVIDIA/xr-ai", 462),
   },
   {
     code: "mamba-cache-too-small",
@@ -93,10 +98,10 @@ export const MEMORY_RULES: Rule[] = [
     pattern: /NV_ERR_NO_MEMORY/,
     cause: "The GPU driver could not get memory. The host may freeze or reset next, with no OOM kill.",
     fix:
-      "Lower `args.gpu-memory-utilization`, `args.max-num-batched-tokens` or `args.max-model-len`. During a start " +
-      "it often helps to set `args.enable-flashinfer-autotune: false`, and to remove `args.speculative-config` and " +
-      "`expandable_segments` from `PYTORCH_CUDA_ALLOC_CONF`. Raise `supervision.minFreeMemoryGib` to stop the " +
-      "model sooner.",
+      "On kernel 7.0, boot with `kho=off` or go back to 6.17. Otherwise lower `args.gpu-memory-utilization`, " +
+      "`args.max-num-batched-tokens` or `args.max-model-len`. During a start it often helps to set " +
+      "`args.enable-flashinfer-autotune: false`, and to remove `expandable_segments` from " +
+      "`PYTORCH_CUDA_ALLOC_CONF`. Raise `supervision.minFreeMemoryGib` to stop the model sooner.",
     source: issue(PLAYBOOKS, 97),
   },
   {
@@ -137,9 +142,9 @@ export const MEMORY_RULES: Rule[] = [
     isFatal: true,
     cause: "The host ran out of memory, which on a Spark the GPU shares.",
     fix:
-      "Lower `args.gpu-memory-utilization`. Remove `args.load-format` if the weights fill most of the memory, and " +
-      "stop other large processes.",
-    source: issue(MIA_GLM, 193),
+      "If the weights were loading, remove `args.load-format` or name another loader. Otherwise lower " +
+      "`args.gpu-memory-utilization` or `args.kv-cache-memory-bytes`, and stop other large processes.",
+    source: issue(EUGR, 205),
     detail: killingDaemon,
   },
   {

@@ -67,9 +67,10 @@ export const MODEL_RULES: Rule[] = [
       "The checkpoint's tensors are not those that this vLLM expects of the model. Often its quantization is too " +
       "new, or a shard is missing.",
     fix:
-      "Use a newer `runtime` or the one that the model's card names, and remove `args.quantization`. Otherwise " +
-      "take another checkpoint as `model`.",
-    source: issue("vllm-project/llm-compressor", 959),
+      "Use a newer `runtime` or the one that the model's card names, and remove `args.quantization`. If it loaded " +
+      "before, go back to that `runtime`, or to that `revision` of the checkpoint. Otherwise it often takes a " +
+      "patch to the loader in `mods`, or another checkpoint as `model`.",
+    source: issue(VLLM, 44081),
     detail: (message) =>
       /from checkpoint: \{'(?:visual|vision)/.test(message)
         ? "The vision encoder's are missing, which `args.language-model-only: true` does without."
@@ -86,6 +87,15 @@ export const MODEL_RULES: Rule[] = [
     cause: "This runtime's vLLM or Transformers does not know the model's architecture.",
     fix: "Use a newer `runtime`, or add a newer `transformers` to its `packages`.",
     source: issue("timothystewart6/vllm-gb10", 105),
+  },
+  {
+    code: "transformers-too-new",
+    pattern: /AmbiguousGlobalPerLayerAttributeError/,
+    cause:
+      "Transformers 5.15 keeps some of a model's settings by layer, as for Gemma 4, and this vLLM cannot read them " +
+      "so.",
+    fix: "Use a `runtime` with vLLM 0.28 or later, or add `transformers<5.15` to its `packages`.",
+    source: issue(VLLM, 51744),
   },
   {
     code: "tokenizer-too-new",

@@ -32,7 +32,7 @@ export const NETWORK_RULES: Rule[] = [
     fix:
       "Remove `NCCL_IB_GID_INDEX` from `env` and from /etc/nccl.conf. Run `pulumi up`, which restores the link's " +
       "addresses and MTU.",
-    source: issue(TONY_DEEPSEEK, 38),
+    source: pull(TONY_DEEPSEEK, 40),
   },
   {
     code: "rdma-memory-registration",
@@ -43,7 +43,7 @@ export const NETWORK_RULES: Rule[] = [
     fix:
       "On kernel 7.0, boot with `kho=off` or go back to 6.17. Outside this project's units, lift the limit with " +
       "`--ulimit memlock=-1`.",
-    source: issue(EUGR, 389),
+    source: issue(MIA_DEEPSEEK, 259),
   },
   {
     code: "rdma-transfer",
@@ -56,7 +56,7 @@ export const NETWORK_RULES: Rule[] = [
     fix:
       "Run `pulumi up`, which restores the link's addresses and MTU, and try each rail with `dgx-spark doctor " +
       "--link`. A switch must pass frames of `link.mtu`.",
-    source: issue(TONY_DEEPSEEK, 38),
+    source: pull(TONY_DEEPSEEK, 40),
   },
   {
     code: "rdma-missing",
@@ -156,8 +156,8 @@ export const NETWORK_RULES: Rule[] = [
       "A rank waited in vain for the others in a collective. One of them died or is stuck. NCCL 2.28.9 from PyPI " +
       "can also hang under load.",
     fix:
-      "Read the other ranks' logs with `dgx-spark logs`. If they hold no error, a newer `nvidia-nccl-cu13` in the " +
-      "runtime's `packages` often helps.",
+      "Read the other ranks' logs with `dgx-spark logs`. If they hold no error, another NCCL often helps: " +
+      "`nvidia-nccl-cu13>=2.30.4` in the runtime's `packages`, or the host's own libnccl2 in place of the wheel's.",
     source: issue(VLLM, 42354),
   },
   {
@@ -170,8 +170,9 @@ export const NETWORK_RULES: Rule[] = [
     cause: "NCCL failed. It gives the reason only in an earlier `NCCL WARN` line, which this log lacks.",
     fix:
       "Read every rank's log with `dgx-spark logs`, and leave `NCCL_DEBUG` out of `env`. Often `NCCL_IB_GID_INDEX` " +
-      "is pinned there and should be removed, or the host runs kernel 7.0 without `kho=off`.",
-    source: pull(MIA_DEEPSEEK, 10),
+      "or `NCCL_IB_HCA` is set there, does not suit every host and should be removed, or the host runs kernel 7.0 " +
+      "without `kho=off`.",
+    source: pull(MIA_DEEPSEEK, 11),
   },
   {
     code: "gid-table-changed",

@@ -1,5 +1,5 @@
 import { anyOf, type Rule } from "../rule";
-import { EUGR, issue, OUR_KEYS, pull, VLLM, VLLM_GUIDE } from "../references";
+import { EUGR, issue, pull, VLLM, VLLM_GUIDE } from "../references";
 
 export const PACKAGE_RULES: Rule[] = [
   {
@@ -20,15 +20,16 @@ export const PACKAGE_RULES: Rule[] = [
     fix:
       "Remove what replaces torch from the runtime's `packages`, so that torch is the one that vLLM was built " +
       "with, or use a newer `runtime`.",
-    source: issue("spark-arena/sparkrun", 127),
+    source: pull(EUGR, 141),
   },
   {
     code: "flashinfer-versions",
     pattern: /flashinfer-(?:cubin|jit-cache) version \S+ does not match/,
     cause: "FlashInfer and its precompiled kernels are of different versions.",
     fix:
-      "Give `flashinfer-python` and the package that the line names one version in the runtime's `packages`. " +
-      "`FLASHINFER_DISABLE_VERSION_CHECK: 1` in `env` often starts it too, but old kernels can crash.",
+      "Remove `flashinfer-cubin` from the runtime if the line names it: FlashInfer runs without it, and PyPI has " +
+      "none after 0.6.13. Otherwise give `flashinfer-python` and the named package one version in the runtime's " +
+      "`packages`. `FLASHINFER_DISABLE_VERSION_CHECK: 1` in `env` often starts it too, but old kernels can crash.",
     source: issue(VLLM, 49804),
   },
   {
@@ -52,6 +53,21 @@ export const PACKAGE_RULES: Rule[] = [
     source: pull("mudler/LocalAI", 10252),
   },
   {
+    code: "call-mismatch",
+    pattern: anyOf(
+      /TypeError: .{1,200}\(\) (?:got an unexpected keyword|got multiple values|missing \d+ required|takes .{1,30} positional)/,
+      /Mismatched (?:number of arguments|type on argument)/,
+    ),
+    cause:
+      "A function was called with arguments that it does not take. Often the caller was written for another " +
+      "version of it.",
+    fix:
+      "Update or remove any `mods` or plugin made for another vLLM. If the function is another package's, such as " +
+      "FlashInfer's or Transformers', pin the version that has these arguments in the runtime's `packages`. If " +
+      "both sides are vLLM's, a newer `runtime` or a patch in `mods` often mends it.",
+    source: issue(VLLM, 48054),
+  },
+  {
     code: "package-missing",
     pattern: /No module named '|Please install vllm\[|PackageNotFoundError: /,
     cause: "A Python package is missing from the runtime.",
@@ -63,6 +79,6 @@ export const PACKAGE_RULES: Rule[] = [
     pattern: /\.so[.\d]*: cannot open shared object file(?<!libcuda\.so.{0,40})/,
     cause: "A shared library is missing.",
     fix: "Add its apt package to each host's `packages`, or its wheel to the runtime's `packages`.",
-    source: OUR_KEYS,
+    source: pull("modal-labs/modal-examples", 1466),
   },
 ];

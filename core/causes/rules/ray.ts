@@ -1,5 +1,5 @@
 import { anyOf, type Rule } from "../rule";
-import { EUGR, inRay, inVllm, issue, MIA_DEEPSEEK, PLAYBOOKS, pull, VLLM } from "../references";
+import { inRay, inVllm, issue, MIA_DEEPSEEK, PLAYBOOKS, pull, VLLM } from "../references";
 
 export const RAY_RULES: Rule[] = [
   {
@@ -80,14 +80,14 @@ export const RAY_RULES: Rule[] = [
       "`VLLM_HOST_IP` must equal Ray's `--node-ip-address` on each host. `pulumi up` sets both from the link, so " +
       "stop any Ray that was started by hand.",
     detail: (message) => /'node:([\w.:]+)'/.exec(message)?.[1]?.replace(/.+/, "vLLM asked for $&."),
-    source: issue(EUGR, 227),
+    source: issue(VLLM, 7815),
   },
   {
     code: "ray-gpu-reserved",
     pattern: /Current node has no GPU available/,
     cause: "Ray has no free GPU on this host. Often an earlier vLLM still reserves it.",
     fix: "Stop any vLLM or Ray that was started by hand, and run `dgx-spark restart`.",
-    source: inVllm("v1/executor/ray_utils.py"),
+    source: issue(VLLM, 29265),
   },
   {
     code: "ray-too-few-gpus",

@@ -1,6 +1,16 @@
 import { anyOf, type Rule } from "../rule";
 import { JOB_CANCELLED, START_STEP } from "../signs";
-import { EUGR, issue, MIA_DEEPSEEK, OUR_COMMANDS, pull, PULSAR_GUIDE, TONY_DEEPSEEK, VLLM } from "../references";
+import {
+  EUGR,
+  FLASHINFER,
+  issue,
+  MIA_DEEPSEEK,
+  OUR_COMMANDS,
+  pull,
+  PULSAR_GUIDE,
+  TONY_DEEPSEEK,
+  VLLM,
+} from "../references";
 
 export const SYMPTOM_RULES: Rule[] = [
   {
@@ -24,9 +34,10 @@ export const SYMPTOM_RULES: Rule[] = [
     isFatal: true,
     cause: "A process was killed from outside, often for lack of memory.",
     fix:
-      "Look for the kill in `journalctl -k` and `journalctl -u earlyoom -u systemd-oomd`. Lower " +
-      "`args.gpu-memory-utilization`, or `source.jobs` for a build.",
-    source: issue(TONY_DEEPSEEK, 31),
+      "Look for the kill in `journalctl -k` and `journalctl -u earlyoom -u systemd-oomd`. If it hit a compiler, " +
+      "lower `source.jobs` for a build, or `MAX_JOBS` in `env` for a start. Otherwise lower " +
+      "`args.gpu-memory-utilization`.",
+    source: issue(FLASHINFER, 3634),
   },
   {
     code: "engine-stalled",
@@ -36,9 +47,10 @@ export const SYMPTOM_RULES: Rule[] = [
     cause: "A rank did not finish a step in time. Often it died, was compiling a kernel, or is stuck in a collective.",
     fix:
       "Read every rank's log with `dgx-spark logs`. If one was compiling, raise `supervision.stallSeconds` to " +
-      "1800, and remove any shorter `VLLM_EXECUTE_MODEL_TIMEOUT_SECONDS` from `env`. Otherwise try a newer " +
+      "1800, and remove any shorter `VLLM_EXECUTE_MODEL_TIMEOUT_SECONDS` from `env`. Between hosts NCCL 2.28.9 " +
+      "often hangs, so add `nvidia-nccl-cu13>=2.30.4` to the runtime's `packages`. Otherwise try a newer " +
       "`runtime`, no `args.speculative-config`, or `args.enforce-eager: true`.",
-    source: issue(MIA_DEEPSEEK, 65),
+    source: issue(VLLM, 52504),
   },
   {
     code: "rank-unresponsive",
@@ -50,8 +62,9 @@ export const SYMPTOM_RULES: Rule[] = [
       "long; otherwise a rank is stuck.",
     fix:
       "Look for an earlier `NCCL WARN` on every rank with `dgx-spark logs`. Compilers at work in `top` mean that " +
-      "the start is only slow.",
-    source: issue(EUGR, 169),
+      "the start is only slow. If it was serving on several hosts, `nvidia-nccl-cu13>=2.30.4` in the runtime's " +
+      "`packages` often helps. If it was loading, remove `args.load-format`.",
+    source: issue(VLLM, 52504),
   },
   {
     code: "peer-lost",
@@ -88,8 +101,10 @@ export const SYMPTOM_RULES: Rule[] = [
     weight: "echo",
     isFatal: true,
     cause: "The build failed, and this part of its log does not say why.",
-    fix: "Give `dgx-spark explain` the whole log. The compiler's error is often far above the end.",
-    source: OUR_COMMANDS,
+    fix:
+      "Give `dgx-spark explain` the whole log. The compiler's error is often far above the end. A branch that " +
+      "built before is often broken for some days, so pin an earlier `source.ref`.",
+    source: issue(EUGR, 161),
   },
   {
     code: "engine-died",
@@ -109,8 +124,9 @@ export const SYMPTOM_RULES: Rule[] = [
     cause: "A process of vLLM ended, and this log does not say why. The cause is earlier, or on another rank.",
     fix:
       "Give `dgx-spark explain` every rank's whole log. If none holds an error, memory often ran out: look for a " +
-      "kill in `journalctl -k` and `journalctl -u earlyoom -u systemd-oomd`.",
-    source: issue(TONY_DEEPSEEK, 31),
+      "kill in `journalctl -k` and `journalctl -u earlyoom -u systemd-oomd`. If it died soon after loading the " +
+      "weights, remove `args.load-format`.",
+    source: issue(EUGR, 377),
   },
   {
     code: "work-cancelled",
@@ -168,8 +184,9 @@ export const SYMPTOM_RULES: Rule[] = [
     isLastWord: true,
     cause: "The log ends during the start, with no error. It was cut short, another rank is slower, or the host froze.",
     fix:
-      "See each rank's phase with `dgx-spark status`. If the host no longer answers, lower " +
+      "See each rank's phase with `dgx-spark status`. If it stands still while it loads the weights, remove " +
+      "`args.load-format` or name another loader. If the host no longer answers, lower " +
       "`args.gpu-memory-utilization`.",
-    source: issue(VLLM, 46307),
+    source: issue(EUGR, 205),
   },
 ];

@@ -221,5 +221,11 @@ export const LINES: Record<string, string> = {
   "prompt-too-long": raised("ValueError: This model's maximum context length is 4096 tokens."),
   "grammar-rejected": raised("Failed to advance FSM for request chatcmpl-7 for tokens 271."),
   "gid-table-changed": "spark-2:96:310 [0] transport/net_ib.cc:253 NCCL WARN NET/IB : rocep1s0f0:1 GID table changed",
+  "sparse-mla-shape": raised(
+    "tvm.error.InternalError: Check failed: (ok) is false: Unsupported sparse-MLA prefill configuration: topk=192",
+  ),
+  "transformers-too-new": raised("AmbiguousGlobalPerLayerAttributeError: 'head_dim' is a per-layer attribute"),
+  "call-mismatch": raised("TypeError: FusedMoE.__init__() got an unexpected keyword argument 'reduce_results'"),
+  "entrypoint-doubled": "/usr/bin/bash: /usr/bin/bash: cannot execute binary file",
   "unknown-error": raised("TypeError: unsupported operand type(s) for *: 'NoneType' and 'int'"),
 };
