@@ -14,6 +14,8 @@ test.each([
   ["nccl-failed", "`NCCL_IB_HCA`"],
   ["weights-mismatch", "`revision`"],
   ["flashinfer-versions", "Remove `flashinfer-cubin`"],
+  ["driver-mismatch", "/usr/local/cuda/compat"],
+  ["backend-unsupported", "a `moe_backend` of its own"],
 ])("the cure of %s has %s, which mended a reported case", (code, step) => {
   expect(cureOf(LINES[code] ?? "")).toContain(step);
 });

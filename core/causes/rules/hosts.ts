@@ -16,7 +16,9 @@ export const HOST_RULES: Rule[] = [
     code: "driver-mismatch",
     pattern: /Driver\/library version mismatch|NVRM: API mismatch|unsupported display driver \/ cuda driver/,
     cause: "The driver's libraries are not those of the loaded kernel module, as after an upgrade.",
-    fix: "Reboot the host. If that does not help, bring all NVIDIA packages to one version.",
+    fix:
+      "Reboot the host. If that does not help, bring all NVIDIA packages to one version. If only an `image` fails, " +
+      "its own libraries in /usr/local/cuda/compat often hide the host's, so use a newer `image`.",
     source: DRIVER_GUIDE,
   },
   {

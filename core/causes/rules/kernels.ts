@@ -50,7 +50,7 @@ export const KERNEL_RULES: Rule[] = [
     pattern: /(?:Instruction|Feature) '.{1,80}' not supported on \.target/,
     cause: "A kernel uses instructions that its target lacks. FP4 needs a target with the suffix a or f.",
     fix: 'Set `source.cudaArchList: "12.0 12.1"`, or `12.1a` for a fork that builds for 12.1 itself.',
-    source: issue(VLLM, 36835),
+    source: pull(VLLM, 37725),
   },
   {
     code: "nvfp4-unsupported",

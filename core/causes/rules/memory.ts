@@ -81,7 +81,9 @@ export const MEMORY_RULES: Rule[] = [
     cause:
       "Another process freed memory while vLLM measured its own. On a Spark that measurement covers the whole " +
       "host.",
-    fix: "Start again with no build, download or other start running, or set `args.kv-cache-memory-bytes`.",
+    fix:
+      "Start again with no build, download or other start running, or set `args.kv-cache-memory-bytes`. If the " +
+      "line's two figures are equal, it is often a bug that a newer `runtime` has fixed.",
     source: inVllm("v1/worker/gpu_worker.py"),
   },
   {

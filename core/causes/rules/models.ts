@@ -67,9 +67,10 @@ export const MODEL_RULES: Rule[] = [
       "The checkpoint's tensors are not those that this vLLM expects of the model. Often its quantization is too " +
       "new, or a shard is missing.",
     fix:
-      "Use a newer `runtime` or the one that the model's card names, and remove `args.quantization`. If it loaded " +
-      "before, go back to that `runtime`, or to that `revision` of the checkpoint. Otherwise it often takes a " +
-      "patch to the loader in `mods`, or another checkpoint as `model`.",
+      "Use a newer `runtime` or the one that the model's card names. Remove `args.quantization`, unless the " +
+      "checkpoint's config.json does not name its quantization, and then set it. If it loaded before, go back to " +
+      "that `runtime`, or to that `revision` of the checkpoint. Otherwise it often takes a patch to the loader in " +
+      "`mods`, or another checkpoint as `model`.",
     source: issue(VLLM, 44081),
     detail: (message) =>
       /from checkpoint: \{'(?:visual|vision)/.test(message)

@@ -210,6 +210,6 @@ export const NETWORK_RULES: Rule[] = [
     isQuiet: true,
     cause: "NCCL uses one of the port's two RDMA devices, so the link has half its speed.",
     fix: "Give both twins an address, each on a subnet of its own. `link.mode: manage` does that.",
-    source: issue(TONY_DEEPSEEK, 38),
+    source: pull(TONY_DEEPSEEK, 35),
   },
 ];

@@ -47,9 +47,9 @@ export const PACKAGE_RULES: Rule[] = [
     ),
     cause: "One package asks another for something that its version does not have.",
     fix:
-      "Often a package is newer or older than this vLLM expects. Pin the one that the line names in the runtime's " +
-      "`packages`, or use another `runtime`. If it names vLLM itself, update or remove the `mods` or plugin that " +
-      "asks.",
+      "Often a package is newer or older than this vLLM expects. Pin the one that the line names, or the one in " +
+      "the last frame that asks for it, in the runtime's `packages`, or use another `runtime`. If it names vLLM " +
+      "itself, update or remove the `mods` or plugin that asks.",
     source: pull("mudler/LocalAI", 10252),
   },
   {

@@ -91,7 +91,8 @@ export const SETTING_RULES: Rule[] = [
       "gives.",
     fix:
       "Remove `args.moe-backend` or `args.linear-backend`, or the variable in `env` that forces it, so that vLLM " +
-      "chooses. Or remove the feature that is named. If none was forced, a newer `runtime` often has one.",
+      "chooses. Or remove the feature that is named. A draft that is not quantized needs a `moe_backend` of its " +
+      "own in `args.speculative-config`. Otherwise a newer `runtime` often has a backend that fits.",
     source: issue(FLASHINFER, 3486),
   },
   {
