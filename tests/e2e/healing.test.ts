@@ -12,7 +12,8 @@ const webhook = createServer(async (request, response) => {
   response.end();
 });
 // Failures are forgiven at once, so that one test's do not slow the next one's restart.
-const supervision = { stallSeconds: 5, startSilenceSeconds: 15, stableSeconds: 1, maxRestarts: 5 };
+// Ray connects in silence, and takes long over that while another lab builds on the same cores.
+const supervision = { stallSeconds: 5, startSilenceSeconds: 90, stableSeconds: 1, maxRestarts: 5 };
 let hosts: string[];
 let stack: Stack;
 
