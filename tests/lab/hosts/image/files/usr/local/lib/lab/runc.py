@@ -1,5 +1,5 @@
 #!/usr/bin/python3 -IS
-"""runc, less any memlock limit, which the machine under the lab may not let a host raise.
+"""runc, less any limit on locked memory or open files, which the machine under the lab may not let a host raise.
 
 A container that is given the RDMA devices also gets the made-up part of sysfs that goes with them.
 """
@@ -13,7 +13,7 @@ if "--bundle" in sys.argv:
     with open(path) as file:
         spec = json.load(file)
     limits = spec["process"].get("rlimits", [])
-    spec["process"]["rlimits"] = [limit for limit in limits if limit["type"] != "RLIMIT_MEMLOCK"]
+    spec["process"]["rlimits"] = [one for one in limits if one["type"] not in ("RLIMIT_MEMLOCK", "RLIMIT_NOFILE")]
     if any(device["path"].startswith("/dev/infiniband") for device in spec["linux"].get("devices", [])):
         for folder in ("/run/lab", "/sys/class"):
             spec["mounts"].append({"destination": folder, "source": folder, "type": "bind", "options": ["rbind"]})
