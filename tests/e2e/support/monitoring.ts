@@ -68,7 +68,9 @@ export async function dashboardAfter(load: () => Promise<unknown>, link: LinkInp
     }
     await start(head, "prometheus", prometheusContainer(config, [api], exporters));
     await eventually("Prometheus had scraped every target", () => isScrapedSince(0), 40);
-    await Promise.all([load(), ...hosts.map((host) => countRdma(host, 1e9))]);
+    await load();
+    // Last, since a slow answer would otherwise leave the step outside the rate's window.
+    await Promise.all(hosts.map((host) => countRdma(host, 1e9)));
     const loaded = Date.now() / 1000;
     await eventually("it had scraped them again", () => isScrapedSince(loaded), 40);
     return await panels(head);
