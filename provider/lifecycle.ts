@@ -109,7 +109,7 @@ export class Lifecycle {
     }
   }
 
-  /** The new inputs, without those whose arrival in a state of an earlier release is no change. */
+  /** The new inputs, with the saved values in place of those that need no Update. */
   async comparable(saved: Saved, given: Properties): Promise<Properties> {
     this.notes.hasDiffed = true;
     const inputs = revealed<ResourceInputs>(given);
@@ -119,7 +119,7 @@ export class Lifecycle {
       this.hostsOf(inputs),
       this.operation([]),
     );
-    return Object.fromEntries(Object.entries(given).filter(([name]) => !quiet?.includes(name)));
+    return { ...given, ...Object.fromEntries((quiet ?? []).map((name) => [name, saved.inputs[name]])) };
   }
 
   async update(saved: Saved, given: Properties, isPreview: boolean): Promise<Outputs> {

@@ -38,7 +38,7 @@ export interface Resource<Inputs extends ResourceInputs> {
   observe(saved: Inputs, facts: FactsByMachine, owner: Owner): Inputs;
   /** Throws if it cannot be applied. This changes nothing, and runs in a preview too. */
   refuse?(inputs: Inputs, hosts: Host[], operation: Operation): Promise<void>;
-  /** The names of inputs that an earlier release did not save, and whose arrival needs no Update. */
+  /** The names of inputs whose new values need no Update. The engine saves them all the same. */
   quietInputs?(saved: Inputs, inputs: Inputs, hosts: Host[], operation: Operation): Promise<string[]>;
   /** Makes the hosts match, from wherever an earlier run left them. */
   apply(inputs: Inputs, hosts: Host[], operation: Operation<Inputs>): Promise<void>;

@@ -13,7 +13,7 @@ import { revisionsOn } from "../../remote/revisions";
 import { enableUnit, removeUnits } from "../../remote/units";
 import { observeHosts, type Operation, type Resource } from "../resource";
 import { refuseWhileOthersServe, retainedOn } from "../tenants";
-import { rotateLentKey, rotatesUnsavedKey } from "./lent-key";
+import { borrowingPorts, rotateLentKey } from "./lent-key";
 
 const WORK = `${ROOT}/work`;
 
@@ -87,8 +87,8 @@ export const host: Resource<HostInputs> = {
     };
   },
   async quietInputs(saved, { lentApiKey }, [one], operation) {
-    if (saved.lentApiKey !== undefined || lentApiKey === undefined || !one) return [];
-    return (await rotatesUnsavedKey(one, lentApiKey, operation)) ? [] : ["lentApiKey"];
+    if (lentApiKey === undefined || !one) return [];
+    return (await borrowingPorts(one, lentApiKey, saved, operation)).length > 0 ? [] : ["lentApiKey"];
   },
   async apply(inputs, hosts, operation) {
     await settleAll(hosts.map((one) => rotateLentKey(one, inputs, operation)));

@@ -26,8 +26,7 @@ async function portsOn(host: Host, { owner, notes }: Operation): Promise<Port[]>
 }
 
 /** The first release did not save the key with the hosts, so there it is read from the stack's own ports. */
-async function lastKeys(before: HostInputs | undefined, operation: Operation): Promise<string[]> {
-  if (before?.lentApiKey !== undefined) return [before.lentApiKey];
+async function ownKeys(operation: Operation): Promise<string[]> {
   const keys = operation.fleet.online.map(async (host) => {
     const own = (await portsOn(host, operation)).filter(({ isDeclared }) => isDeclared);
     return Promise.all(own.map(({ port }) => keyOfFront(host, port)));
@@ -35,25 +34,33 @@ async function lastKeys(before: HostInputs | undefined, operation: Operation): P
   return (await settleAll(keys)).flat();
 }
 
-/** Those with another key than the one that is lent now. */
-async function portsBehind(host: Host, key: string, operation: Operation): Promise<(Port & { key: string })[]> {
-  const others = (await portsOn(host, operation)).filter(({ isDeclared }) => !isDeclared);
-  const keys = await settleAll(others.map(({ port }) => keyOfFront(host, port)));
-  return others.map((one, index) => ({ ...one, key: keys[index] ?? "" })).filter((one) => one.key !== key);
-}
-
 const describe = ({ port, holders }: Port, host: Host): string =>
   `${host.name}: port ${port}, of ${holders.map(({ owner }) => describeOwner(owner)).join(" and ")},`;
 
-/** Whether the run that first saves the key also rotates it under a port that borrowed it. */
-export async function rotatesUnsavedKey(host: Host, key: string, operation: Operation): Promise<boolean> {
-  const behind = await portsBehind(host, key, operation);
-  const old = behind.length > 0 ? await lastKeys(undefined, operation) : [];
+const othersPorts = async (host: Host, operation: Operation): Promise<Port[]> =>
+  (await portsOn(host, operation)).filter(({ isDeclared }) => !isDeclared);
+
+/** The ports that this change of the key must reach. With none, the host has nothing to do. */
+export async function borrowingPorts(
+  host: Host,
+  key: string,
+  before: HostInputs,
+  operation: Operation,
+): Promise<Port[]> {
+  const others = before.lentApiKey === key ? [] : await othersPorts(host, operation);
+  if (others.length === 0) return [];
+  const keys = await settleAll(others.map(({ port }) => keyOfFront(host, port)));
+  // The new key counts too, since a run may have been cut off between writing it and the reload.
+  if (before.lentApiKey !== undefined)
+    return others.filter((_, index) => [key, before.lentApiKey].includes(keys[index]));
+
+  const behind = others.filter((_, index) => keys[index] !== key);
+  const old = behind.length > 0 ? await ownKeys(operation) : [];
   for (const one of old.length === 0 ? behind : []) {
     const fix = "If it borrowed an earlier key of this stack, run `pulumi up` in that stack. Later rotations reach it.";
     operation.voice.warn(`${describe(one, host)} has another API key than this stack. ${fix}`);
   }
-  return behind.some((one) => old.includes(one.key));
+  return behind.filter((one) => old.includes(keys[others.indexOf(one)] ?? ""));
 }
 
 export async function rotateLentKey(
@@ -62,12 +69,8 @@ export async function rotateLentKey(
   operation: Operation<HostInputs>,
 ): Promise<void> {
   const { before, voice } = operation;
-  if (key === undefined || !before || before.lentApiKey === key) return;
-  const others = (await portsOn(host, operation)).filter(({ isDeclared }) => !isDeclared);
-  // The new key counts too, since a run may have been cut off between writing it and the reload.
-  const lent = others.length > 0 ? [key, ...(await lastKeys(before, operation))] : [];
-  for (const one of others) {
-    if (!lent.includes(await keyOfFront(host, one.port))) continue;
+  if (key === undefined || !before) return;
+  for (const one of await borrowingPorts(host, key, before, operation)) {
     await rekeyFront(host, one.port, key);
     voice.warn(`${describe(one, host)} now takes the new API key alone. Run \`pulumi up\` there to renew its outputs.`);
   }

@@ -86,7 +86,8 @@ describe("a link of ours", () => {
     delete stack.config.link;
     await stack.up();
     expect((await addressesOf("spark-1")).split(" ")).toHaveLength(4);
-    expect((await api.ranks()).map(({ env }) => env.NCCL_IB_HCA?.split(",").length)).toEqual([4, 4]);
+    // The ranks stay on one cable's two rails, since a second cable shares their PCIe links.
+    expect((await api.ranks()).map(({ env }) => env.NCCL_IB_HCA?.split(",").length)).toEqual([2, 2]);
     expect(await api.chat()).toBe(STAND_IN_ANSWER);
     await stack.isSettled();
   });

@@ -103,6 +103,9 @@ describe("a model's stack on a cluster", () => {
   beforeAll(async () => {
     stack = await Stack.serving(hosts, { executor: "native", args: model.args });
     await stack.up();
+    // No port has borrowed the key yet, so the hosts' state takes this one with no Update.
+    await stack.setSecret("apiKey", "a-lent-key");
+    expect(changesIn(await stack.up())).toEqual(["Model main updated"]);
     tenant = await new Stack(stack.project, "tenant").init({ cluster: "dev", models: { main: model } });
   });
 
@@ -123,10 +126,11 @@ describe("a model's stack on a cluster", () => {
   test("loses the cluster's old key in the one up that rotates it", async () => {
     tenant.config.models.main = model;
     await tenant.up();
-    const before = await second.incarnation();
+    const borrower = new Api("spark-1", 8001, "a-lent-key");
+    const before = await borrower.incarnation();
     await stack.setSecret("apiKey", "the-second-key");
     expect(await stack.up()).toMatch(/port 8001, of main of stack spark\/tenant, now takes the new API key/);
-    expect((await second.request("/v1/models")).status).toBe(401);
+    expect((await borrower.request("/v1/models")).status).toBe(401);
     expect(await new Api("spark-1", 8001, "the-second-key").incarnation()).toEqual(before);
   });
 

@@ -229,6 +229,14 @@ describe("a key that the cluster's stack rotates", () => {
     expect(startsOf(dev, "second")).toEqual(before);
   });
 
+  test("changes no host while no port has borrowed it, and is remembered for when one has", async () => {
+    await dev.up({ models: { main: {} } });
+    expect(await dev.up({ models: { main: {} }, apiKey: "second-key" })).toEqual(["update Model::main"]);
+    await tenantOf("tenant", { models: { second: SECOND }, apiKey: "second-key" });
+    await dev.up({ models: { main: {} }, apiKey: "third-key" });
+    expect(statuses(8001, "second-key", "third-key")).toEqual([401, 200]);
+  });
+
   test("dies there too when the rotation is cut off at any step and run again", async () => {
     await dev.up({ models: { main: {} } });
     await tenantOf("tenant", { models: { second: SECOND } });
