@@ -161,9 +161,17 @@ export class SparkCluster extends pulumi.ComponentResource {
       }),
     );
     const stack = borrowed?.cluster.stack ?? pulumi.getStack();
-    const details = { stack, hosts: connection.hosts, secrets: SECRET_KEYS.filter((key) => key in secrets) };
+    const keys = SECRET_KEYS.filter((key) => key in secrets);
     const parts = surveyed.then(async ({ link, uses }) => {
-      const whole = { ...details, mirrors: await connection.mirrors, link, runtimes: uses };
+      // The output is text, so another order would show as a change after an upgrade.
+      const whole = {
+        stack,
+        hosts: connection.hosts,
+        mirrors: await connection.mirrors,
+        secrets: keys,
+        link,
+        runtimes: uses,
+      };
       return secretsApart(whole, (text) => connection.secrets.isSecret(text));
     });
     this.cluster = pulumi.output(parts.then((apart) => clusterOutput(apart.details)));

@@ -69,6 +69,8 @@ describe.each(RELEASES)("%s", (release) => {
     const { cluster, ...others } = asJson(stack.ofType("pulumi:pulumi:Stack")[0]!.outputs ?? {});
     expect(outputs).toMatchObject(others);
     if (cluster) expect(clusterDetails(outputs.cluster, "dev")).toEqual(clusterDetails(cluster, "dev"));
+    if (cluster)
+      expect(Object.keys(clusterDetails(outputs.cluster, "dev"))).toEqual(Object.keys(clusterDetails(cluster, "dev")));
     expect(stack.said.filter((message) => message.includes("costs"))).toEqual([]);
   });
 
