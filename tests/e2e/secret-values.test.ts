@@ -43,7 +43,8 @@ test("marking values that serve replaces and restarts nothing, and takes them ou
   runtimes.default.env.SHARED = stack.main.env.TOKEN;
   mirrors.tiktoken = await marked("mirrors.tiktoken", `${mirrors.hub}/${PASSWORD}/`);
   const text = await stack.up();
-  expect(changesIn(text)).toEqual(["Model main updated"]);
+  // The engine saves a value that has become secret, and counts that as no change.
+  expect(changesIn(text)).toEqual([]);
   expect(leaksIn(text)).toEqual([]);
   expect(await started()).toBe(before);
   await hides("stack", "export");
