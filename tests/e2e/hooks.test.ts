@@ -19,7 +19,7 @@ const run = (text: string, more: object = {}) =>
   attempt([...RUNNER, text], { input: JSON.stringify({ ...ORDER, ...more }) });
 const hookUnits = () => sh(HOST, "systemctl list-units --plain --no-legend 'dgx-spark-job-hook-*'");
 const hasEnded = () =>
-  eventually("the hook had ended", () => sh(HOST, "flock --nonblock /var/tmp/lab-hook.lock true"), 20);
+  eventually("the hook had ended", () => sh(HOST, "flock --nonblock /var/tmp/lab-hook.lock echo free"), 20);
 
 /** Gives the ids of the three processes, once the hook hangs. */
 async function hanging() {

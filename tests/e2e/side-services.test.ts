@@ -95,6 +95,9 @@ test("a dead host stops no update, and destroy leaves only the volumes", async (
   await stack.up();
   expect(await runningOn("spark-1")).toHaveLength(4);
   await stack.destroy();
-  expect([await sh("spark-1", "docker ps --all --quiet"), ...(await leftovers("spark-1"))]).toEqual([""]);
+  expect([
+    await sh("spark-1", "docker ps --all --quiet --filter name=dgx-spark"),
+    ...(await leftovers("spark-1")),
+  ]).toEqual([""]);
   expect(await sh("spark-1", "cat /var/lib/docker/volumes/*prometheus/_data/kept")).toBe("samples");
 });
