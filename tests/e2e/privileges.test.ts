@@ -5,7 +5,7 @@ import { ROOT } from "../../core/layout";
 import * as server from "../lab/servers/client";
 import { Api, STAND_IN_ANSWER } from "./support/api";
 import { freshHosts, sh } from "./support/hosts";
-import { Stack } from "./support/stack";
+import { Stack, succeeds } from "./support/stack";
 
 const api = new Api();
 const VARIABLES = { ONE_LINE: "hunter2 $x", TWO_LINES: "hunter2\nmore", DOCKER_HOST: "unix:///hunter2" };
@@ -23,7 +23,7 @@ test("links in a runtime's home give the service user nothing of root's", async 
     `mkdir -m 700 /srv/roots; setpriv --reuid=dgx-spark --regid=dgx-spark --clear-groups sh`,
     planting,
   );
-  expect((await stack.shell("dgx-spark restart")).code).toBe(0);
+  expect(await succeeds(stack.cli("restart"))).toContain("main is serving");
   expect(await api.chat()).toBe(STAND_IN_ANSWER);
   expect(await sh("spark-2", "find /srv/roots /dev/shm/dgx-spark-* -maxdepth 0 -printf '%u '; ls -A /srv/roots")).toBe(
     "root root",
