@@ -32,6 +32,7 @@ from shared.system import (
     make_user_folder,
     memory,
     read_json,
+    read_text,
     remove,
     run,
     write_file,
@@ -45,6 +46,8 @@ from supervisor.room import Room
 
 MEMORY_WAIT_SECONDS = 120
 LOG_LINES = 200
+HURRIED_SECONDS = 0.05
+UNHURRIED_SECONDS = 0.4
 COMPILER_SAMPLE_SECONDS = 2
 # A compiler that has hung must not hide a stall for ever.
 LONGEST_COMPILE_SECONDS = 3600
@@ -287,10 +290,26 @@ class Node:
             self.report = report
             self.news.set()
 
+    def orders(self) -> tuple[str | None, bool]:
+        return read_text(self.folder / "order.json"), (self.deployment_folder / STOP_MARK).exists()
+
+    def await_order(self, seen: tuple[str | None, bool]) -> None:
+        """Somebody waits for a model that is told to start, so these two files are read more often than all else."""
+        for _ in range(round(UNHURRIED_SECONDS / HURRIED_SECONDS)):
+            if self.told.wait(HURRIED_SECONDS):
+                return
+            if self.orders() != seen:
+                return self.news.set()
+
     def work(self) -> None:
         self.stop()
         while True:
             self.told.clear()
+            seen = self.orders()
             self.step()
-            hurried = self.preemption.generations or (self.attempt and not self.desired["serving"])
-            self.told.wait(0.05 if hurried else 0.4)
+            if self.preemption.generations or (self.attempt and not self.desired["serving"]):
+                self.told.wait(HURRIED_SECONDS)
+            elif self.attempt:
+                self.told.wait(UNHURRIED_SECONDS)
+            else:
+                self.await_order(seen)

@@ -93,7 +93,7 @@ class Turn:
         """Of a model that serves. Looking costs a little, so it is done only where the answer matters."""
         idle_minutes = self.own.last_settings.get("idleMinutes")
         if not idle_minutes and not self.peers.first(lambda report: report["besideStandby"]):
-            self.is_in_use = False
+            self.is_in_use = True  # or a neighbour that wakes at once would stop it before it has looked
             return
         up, quiet = time.monotonic() - self.served_at, quiet_seconds()
         self.is_in_use = up < LEAST_TIME_UP_SECONDS or quiet < QUIET_SECONDS
