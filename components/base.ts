@@ -37,7 +37,7 @@ interface Declaration<Inputs> {
 /** Hashes, names and states of ours, which a short secret could equal by chance. A secret `key` would replace. */
 const NEVER_SECRET: PropertyKey[] = ["key", "runtime", "engine", "name", "hosts", "machine", "health", "kept"];
 
-/** The SDK formats a stack trace for every input, in case its promise leaks. That is a third of what a model adds to a run. */
+/** The SDK formats a stack trace for every input, in case its promise leaks. A model has many inputs. */
 function withShortTraces<T>(work: () => T): T {
   const { stackTraceLimit } = Error;
   Error.stackTraceLimit = 1;

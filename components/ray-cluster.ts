@@ -1,5 +1,6 @@
 import type * as pulumi from "./pulumi";
 import { section } from "../common/config/problems";
+import { yesOrNo } from "../common/config/scalars";
 import type { RaySettings } from "../contracts/deployment";
 import { rayShape, servingShape } from "../resources/model/config";
 import type { RayArgs } from "./argument-types";
@@ -9,10 +10,14 @@ import { type DeploymentArgs, DeploymentComponent } from "./deployment";
 
 const USUAL_PORT = 6379;
 
-export interface RayClusterArgs extends DeploymentArgs, RayArgs {}
+export interface RayClusterArgs extends DeploymentArgs, RayArgs {
+  /** Whether it runs by itself when no model takes it at once. Set `false` to make the model after an `await`. Default: true. */
+  standalone?: boolean;
+}
 
 const schema = section({
   ...rayShape,
+  standalone: yesOrNo.default(true),
   env: servingShape.env,
   enabled: servingShape.enabled,
   supervision: servingShape.supervision,
@@ -33,12 +38,12 @@ export class RayCluster extends DeploymentComponent {
     { hosts, link, runtime, ...args }: RayClusterArgs,
     options?: pulumi.ComponentResourceOptions,
   ) {
-    const { env, enabled, supervision, ...settings } = checked(schema, args, name);
+    const { env, enabled, standalone, supervision, ...settings } = checked(schema, args, name);
     super("RayCluster", name, connectionOf(name, hosts), options);
     [this.settings, this.env, this.hostNames] = [settings, env, namesOf(hosts)];
     // By then the program has made the model that uses it, if there is one.
     queueMicrotask(() => {
-      if (this.state === "undecided") {
+      if (standalone && this.state === "undecided") {
         this.state = "by itself";
         const ray = { ...settings, port: settings.port ?? USUAL_PORT };
         const wanted = {
@@ -58,9 +63,11 @@ export class RayCluster extends DeploymentComponent {
 
   /** @internal */
   joinModel(model: string, hosts: string[]): { ray: RaySettings; env: Record<string, string> } {
-    if (this.state !== "undecided") {
+    if (this.state === "with a model")
+      throw runError(`${model}.ray already runs with a model. Make each model's RayCluster separately.`);
+    if (this.state === "by itself") {
       throw runError(
-        `${model}.ray already runs ${this.state}. Make each model's RayCluster just before the model, with no \`await\` between them.`,
+        `${model}.ray already runs by itself, since an \`await\` came before its model. Give the RayCluster \`standalone: false\`.`,
       );
     }
     if (hosts.join() !== this.hostNames.join()) throw runError(`${model}.ray must have the model's own hosts.`);

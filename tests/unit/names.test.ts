@@ -162,13 +162,36 @@ describe("a program that awaits", () => {
     expect(events).toEqual(["begins", "ends with 1", "begins", "ends with 2"]);
   });
 
-  test("between a RayCluster and its model is told to make them together", async () => {
+  test("between a RayCluster that is not standalone and its model changes nothing", async () => {
+    const resourcesAfter = async (pause: () => unknown) => {
+      const engine = new MockedEngine();
+      await engine.run(async () => {
+        const { ray, model } = parts();
+        const cluster = new RayCluster("ray", { ...ray, port: 6400, standalone: false });
+        await pause();
+        return new ServedModel("main", { ...model, ray: cluster });
+      });
+      return engine.resources.filter(({ type }) => /:(Ray|Model|Deployment)$/.test(type));
+    };
+    const together = new MockedEngine();
+    await together.run(() => {
+      const { ray, model } = parts();
+      return new ServedModel("main", { ...model, ray: new RayCluster("ray", { ...ray, port: 6400 }) });
+    });
+    const expected = together.resources.filter(({ type }) => /:(Ray|Model|Deployment)$/.test(type));
+    expect(expected).toHaveLength(1);
+    expect(await resourcesAfter(() => new Promise(setImmediate))).toEqual(expected);
+  });
+
+  test("between any other RayCluster and its model is told what to set", async () => {
     const program = async () => {
       const { ray, model } = parts();
       const cluster = new RayCluster("ray", ray);
       await new Promise(setImmediate);
       return new ServedModel("main", { ...model, ray: cluster });
     };
-    await expect(new MockedEngine().run(program)).rejects.toThrow(/main.ray already runs by itself.*no `await`/);
+    await expect(new MockedEngine().run(program)).rejects.toThrow(
+      /main.ray already runs by itself.*`await`.*`standalone: false`/,
+    );
   });
 });
