@@ -15,4 +15,4 @@ export const stackCommand = (name: string): Command =>
 export const askPulumi = async <T>(args: string[], options: StackOptions): Promise<T> =>
   JSON.parse(await pulumiOutput([...args, "--show-secrets"], options)) as T;
 
-export const stateOf = (options: StackOptions): Promise<StackState> => askPulumi(["stack", "export"], options);
+export const exportState = (options: StackOptions): Promise<StackState> => askPulumi(["stack", "export"], options);

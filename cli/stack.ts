@@ -8,7 +8,7 @@ import { type GenerationOnHost, generationsOn } from "../resources/model/generat
 import { type Access, CONNECTION_SECRETS } from "../ssh/connection";
 import { Fleet } from "../ssh/fleet";
 import { pulumiOutput, type StackOptions } from "./pulumi";
-import { askPulumi, type StackChoice, stateOf } from "./stack-state";
+import { askPulumi, exportState, type StackChoice } from "./stack-state";
 
 /** As it is called now, which after `pulumi stack rename` is not what its hosts know it by. */
 const nameOfStack = async (options: StackOptions): Promise<string> =>
@@ -40,7 +40,7 @@ async function accessInConfig(options: StackOptions): Promise<Access> {
 
 /** From the state, which also holds the connection of an owner's own program. */
 export async function accessOf(options: StackChoice): Promise<Access> {
-  const { deployment } = options.state ?? (await stateOf(options));
+  const { deployment } = options.state ?? (await exportState(options));
   // A program in another language also has a provider with no hosts, which constructs the SparkCluster.
   const provider = deployment?.resources?.find(
     ({ type, inputs }) => type === "pulumi:providers:dgxspark" && inputs?.hosts,

@@ -1,12 +1,12 @@
 import { InvalidArgumentError } from "commander";
 import type { StackOptions } from "../pulumi";
-import { stackCommand, stateOf } from "../stack-state";
+import { exportState, stackCommand } from "../stack-state";
 
 const USUAL_PAUSE_SECONDS = 3;
 const LONGEST_PAUSE_SECONDS = 3600;
 
 async function show(options: StackOptions & { json?: boolean; watch?: number | true }): Promise<void> {
-  const [state, { showOnce, watch }] = await Promise.all([stateOf(options), import("../status/show.js")]);
+  const [state, { showOnce, watch }] = await Promise.all([exportState(options), import("../status/show.js")]);
   if (!options.watch) return showOnce({ ...options, state });
   await watch({ ...options, state }, options.watch === true ? USUAL_PAUSE_SECONDS : options.watch);
 }

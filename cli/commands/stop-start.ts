@@ -1,10 +1,10 @@
 import type { Command } from "commander";
 import type { StackOptions } from "../pulumi";
-import { stackCommand, stateOf } from "../stack-state";
+import { exportState, stackCommand } from "../stack-state";
 import type { Action } from "../stop-start";
 
 async function act(action: Action, names: string[], options: StackOptions): Promise<void> {
-  const [state, { actOnModels }] = await Promise.all([stateOf(options), import("../stop-start.js")]);
+  const [state, { actOnModels }] = await Promise.all([exportState(options), import("../stop-start.js")]);
   await actOnModels({ ...options, state }, names, action === "start" && names.length === 0 ? "resume" : action);
 }
 
