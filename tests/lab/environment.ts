@@ -22,6 +22,8 @@ export function labEnvironment(): NodeJS.ProcessEnv {
     // No proxy can be reached from the control network.
     no_proxy: "*",
     NO_PROXY: "*",
+    // Nor can a server that needs this machine's own certificates, which every Node process would spend 50 ms reading.
+    NODE_EXTRA_CA_CERTS: undefined,
   };
 }
 
