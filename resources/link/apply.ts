@@ -80,6 +80,8 @@ export const link: Resource<LinkInputs> = {
     await setAddresses(new Map(hosts.map((host) => [host, ownedOn(inputs, host.name)])), async () => {
       // One broken rail fails many pairs, which would all say the same.
       await Promise.all(pairs.map(({ from, to }) => proveWithFullSizePing(from, to)));
+      // A host may have sent its last answer as the change cut us off, and other calls would wait to reconnect.
+      await Promise.all(hosts.map((host) => host.callOnce("machine", {})));
       await applyRoutes(inputs, hosts);
     });
     for (const warning of await firewallWarnings(pairs)) logger.warn(warning);

@@ -65,7 +65,9 @@ describe("a link of ours", () => {
     const rules = "ip saddr @cut drop; ip saddr 10.9.3.11 ip saddr != @open drop;";
     const trap = `table inet trap { ${sets} chain in { type filter hook input priority 0; ${rules} }; }`;
     const cut = "nft add element inet trap cut {10.77.0.1}; nft add element inet trap open {10.9.3.11}";
-    const follow = `while :; do if ip address | grep -q 10.9.3; then ${cut}; else nft flush set inet trap cut; fi; sleep 0.02; done`;
+    // By the file, since the address may come and go while netplan applies it.
+    const lift = "grep -q 10.9.3 /etc/netplan/95-dgx-spark.yaml || nft flush set inet trap cut";
+    const follow = `while :; do if ip address | grep -q 10.9.3; then ${cut}; else ${lift}; fi; sleep 0.02; done`;
     await sh("spark-2", `nft '${trap}'; systemd-run --unit=trap bash -c '${follow}'`);
     const { link } = stack.config;
     stack.config.link = { subnets: ["10.9.3.0/24", "10.9.4.0/24"] };
