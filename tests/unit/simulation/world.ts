@@ -90,6 +90,7 @@ export class World {
       return Object.fromEntries(args.interfaces.map((on: string) => [on, heard(on)]));
     }
     if (call in STORAGE_CALLS) return STORAGE_CALLS[call]!(host, args) ?? null;
+    if (call === "machine") return `machine-of-${name}`;
     if (call === "bytesAtHand") return 0;
     if (call === "readJournal") return "";
     if (call === "lock" || call === "installAgent") return null;
