@@ -163,24 +163,19 @@ describe("a program that awaits", () => {
   });
 
   test("between a RayCluster that is not standalone and its model changes nothing", async () => {
-    const resourcesAfter = async (pause: () => unknown) => {
+    const deploymentsWith = async ({ isPaused }: { isPaused: boolean }) => {
       const engine = new MockedEngine();
       await engine.run(async () => {
         const { ray, model } = parts();
-        const cluster = new RayCluster("ray", { ...ray, port: 6400, standalone: false });
-        await pause();
+        const cluster = new RayCluster("ray", { ...ray, port: 6400, ...(isPaused && { standalone: false }) });
+        if (isPaused) await new Promise(setImmediate);
         return new ServedModel("main", { ...model, ray: cluster });
       });
       return engine.resources.filter(({ type }) => /:(Ray|Model|Deployment)$/.test(type));
     };
-    const together = new MockedEngine();
-    await together.run(() => {
-      const { ray, model } = parts();
-      return new ServedModel("main", { ...model, ray: new RayCluster("ray", { ...ray, port: 6400 }) });
-    });
-    const expected = together.resources.filter(({ type }) => /:(Ray|Model|Deployment)$/.test(type));
+    const expected = await deploymentsWith({ isPaused: false });
     expect(expected).toHaveLength(1);
-    expect(await resourcesAfter(() => new Promise(setImmediate))).toEqual(expected);
+    expect(await deploymentsWith({ isPaused: true })).toEqual(expected);
   });
 
   test("between any other RayCluster and its model is told what to set", async () => {
